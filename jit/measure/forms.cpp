@@ -35,6 +35,7 @@ constexpr std::array<Pipe, 6> pipes = {
      {"tensor", "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16"}}};
 constexpr double issue_cycles = 0.25;  ///< An SM has four schedulers.
 constexpr unsigned most_companions = 128;
+constexpr std::size_t mix_attempts = 3;
 
 struct Timed {
   Slope latency;
@@ -162,9 +163,10 @@ class Campaign {
     std::vector<std::string> stems;
     for (const std::string& opcode : job.candidate.reference.opcodes) {
       const bool is_wide = contains(opcode, "64") || contains(opcode, ".WIDE");
-      stems.push_back(opcode.substr(0, opcode.find('.')) + (is_wide                    ? "64"
-                                                            : contains(opcode, ".MMA") ? "MMA"
-                                                                                       : ""));
+      const std::string stem(leading_name(opcode));
+      // ptxas may put what it spells as a kind of `IMAD` on either integer pipe.
+      stems.push_back(stem == "IMAD" || contains(opcode, ".MMA") ? opcode
+                                                                 : stem + (is_wide ? "64" : ""));
     }
     std::ranges::sort(stems);
     return fmt::format("{} {} {:.1f} {:.0f}", join(stems, " "), job.throughput.plan.threads,
@@ -189,45 +191,68 @@ class Campaign {
     return pipes.size() - (multiplies ? 0 : 1);
   }
 
-  /// With enough companions their pipe sets the pace, and what a form adds to it is its load.
+  using Group = std::vector<Job*>;
+  struct Mix {
+    const Group* group;
+    std::size_t pipe;
+  };
+
+  /// With enough companions their pipe sets the pace, and what a form adds to it is its load. One
+  /// form stands for its group. Returns the mixes for which that one had no proof.
+  std::vector<Mix> run_mixes(const std::vector<Mix>& mixes, std::size_t attempt) {
+    std::vector<Mix> unproved;
+    in_batches(mixes.size(), 128, [&](const std::vector<std::size_t>& batch) {
+      std::vector<Benchmark> own;
+      own.reserve(batch.size());
+      for (const std::size_t i : batch) {
+        const auto [group, pipe] = mixes[i];
+        const Job& job = *group->at(attempt * (group->size() - 1) / (mix_attempts - 1));
+        Benchmark& mix = own.emplace_back(Benchmark{&job.candidate, Goal::throughput,
+                                                    &jobs_[pipe].candidate, job.throughput.plan});
+        mix.plan.companion = &mix.companion->subject;
+        mix.plan.companions = static_cast<unsigned>(companions_for(job, pipe));
+      }
+      find_benchmarks(own, arch_);
+      for (std::size_t k = 0; k < batch.size(); ++k) {
+        const auto [group, pipe] = mixes[batch[k]];
+        const double cycles = own[k].is_proved() ? runner_.run(own[k]).cycles : 0;
+        const double load = cycles - own[k].plan.companions * interval_of(jobs_[pipe]);
+        const std::scoped_lock lock(mutex_);
+        if (own[k].is_proved()) {
+          for (Job* job : *group)
+            job->loads[pipes.at(pipe).name] = std::min(load, interval_of(*job));
+        } else if (group->size() > attempt + 1) {
+          unproved.push_back(mixes[batch[k]]);
+        }
+      }
+    });
+    return unproved;
+  }
+
+  [[nodiscard]] double companions_for(const Job& job, std::size_t pipe) const {
+    const double each = interval_of(jobs_[pipe]);
+    return std::ceil(
+        std::max(1.3 * interval_of(job) / each,
+                 2 * job.throughput.proof.issued * issue_cycles / (each - issue_cycles)));
+  }
+
   void find_pipes() {
-    std::map<std::string, std::vector<Job*>> groups;
+    std::map<std::string, Group> groups;
     for (Job& job : std::span(jobs_).subspan(pipes.size())) {
       if (interval_of(job) > 0 && !job.candidate.subject.waits &&
           !job.candidate.subject.is_async_product())
         groups[likeness_of(job)].push_back(&job);
     }
-    std::vector<Benchmark> mixes;
-    std::vector<std::pair<const std::vector<Job*>*, std::size_t>> purposes;
+    std::vector<Mix> mixes;
     for (const auto& [likeness, group] : groups) {
-      const Job& job = *group[0];
-      for (std::size_t pipe = 0; pipe < pipes_to_try(job); ++pipe) {
-        const double each = interval_of(jobs_[pipe]);
-        const double companions = std::ceil(
-            std::max(1.3 * interval_of(job) / each,
-                     2 * job.throughput.proof.issued * issue_cycles / (each - issue_cycles)));
-        if (each < 1.5 * issue_cycles || companions > most_companions) continue;
-        Benchmark& mix = mixes.emplace_back(Benchmark{&job.candidate, Goal::throughput,
-                                                      &jobs_[pipe].candidate, job.throughput.plan});
-        mix.plan.companion = &mix.companion->subject;
-        mix.plan.companions = static_cast<unsigned>(companions);
-        purposes.emplace_back(&group, pipe);
+      for (std::size_t pipe = 0; pipe < pipes_to_try(*group[0]); ++pipe) {
+        if (interval_of(jobs_[pipe]) >= 1.5 * issue_cycles &&
+            companions_for(*group[0], pipe) <= most_companions)
+          mixes.push_back({&group, pipe});
       }
     }
-    in_batches(mixes.size(), 128, [&](const std::vector<std::size_t>& batch) {
-      std::vector<Benchmark> own;
-      own.reserve(batch.size());
-      for (const std::size_t i : batch) own.push_back(mixes[i]);
-      find_benchmarks(own, arch_);
-      for (std::size_t k = 0; k < batch.size(); ++k) {
-        if (!own[k].is_proved()) continue;
-        const auto [group, pipe] = purposes[batch[k]];
-        const double load =
-            runner_.run(own[k]).cycles - own[k].plan.companions * interval_of(jobs_[pipe]);
-        const std::scoped_lock lock(mutex_);
-        for (Job* job : *group) job->loads[pipes.at(pipe).name] = std::min(load, interval_of(*job));
-      }
-    });
+    for (std::size_t attempt = 0; attempt < mix_attempts; ++attempt)
+      mixes = run_mixes(mixes, attempt);
   }
 
   [[nodiscard]] std::optional<double> latency_of(const Slope& slope, double closers) const {

@@ -8,10 +8,11 @@ tree=$staging/ptxlab
 
 # The component leaves out what came from NVIDIA, which is not ours to pass on.
 cmake --install "$build" --prefix "$tree" --component ptxlab --strip >/dev/null
-mkdir -p "$tree/tests" "$tree"/share/ptxlab/tests/{bench,gpu,instruments}
-install -s "$build"/tests/{test_wrapper,test_wrapper_fault,test_gpu,test_probes,record_gpu,conform_gpu,conform_api,fit_sfu,bench_gpu_parts} "$tree/tests"
+mkdir -p "$tree/tests" "$tree"/share/ptxlab/tests/{bench,gpu,instruments,model}
+install -s "$build"/tests/{test_wrapper,test_wrapper_fault,test_gpu,test_probes,record_gpu,conform_gpu,conform_api,fit_sfu,bench_gpu_parts,time_launches} "$tree/tests"
 cp -r "$source"/tests/gpu/{kernels,run.sh,*.py} "$tree/share/ptxlab/tests/gpu"
 cp -r "$source/tests/instruments/kernels" "$tree/share/ptxlab/tests/instruments"
+cp -r "$source"/tests/model/{kernels,*.txt,*.py} "$tree/share/ptxlab/tests/model"
 cp -r "$source/tests/bench/kernels" "$tree/share/ptxlab/tests/bench"
 for action in test bench conform record; do
   # shellcheck disable=SC2016

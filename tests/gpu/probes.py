@@ -20,7 +20,7 @@ LAUNCHES = {
 def write_kernels(files, folder):
     """Each with its launch in a comment, so that the peers can watch the same launch."""
     matmul = (files / "samples/kernels/matmul.cu").read_text()
-    (folder / "matmul.cu").write_text("#define N 2048\n" + matmul)
+    (folder / "matmul.cu").write_text(matmul.replace("#define N 128", "#define N 2048"))
     yield folder / "matmul.cu"
     for name, launch in LAUNCHES.items():
         grid, block, *values = launch.split()

@@ -14,7 +14,10 @@ fi
 case $action in
   bench) exec python3 "$PTXLAB_TEST_FILES/tests/gpu/bench_gpu.py" "$tree" "$@" ;;
   conform) exec "$tree/tests/conform_gpu" "$@" ;;
-  record) exec "$tree/tests/record_gpu" "${1:-.}" ;;
+  record)
+    "$tree/tests/record_gpu" "${1:-.}"
+    exec python3 "$PTXLAB_TEST_FILES/tests/model/record.py" "$tree" "${1:-.}"
+    ;;
 esac
 
 echo "$why" | sed -n 2,4p

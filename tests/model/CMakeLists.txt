@@ -1,0 +1,6 @@
+add_library(ptxlab_listed_launches STATIC launches.cpp)
+target_link_libraries(ptxlab_listed_launches PUBLIC ptxlab_recording)
+add_executable(time_launches time_launches.cpp)
+target_link_libraries(time_launches PRIVATE ptxlab_listed_launches)
+set_target_properties(time_launches PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_dependencies(ptxlab_gpu_programs time_launches)
