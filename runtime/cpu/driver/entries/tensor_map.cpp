@@ -83,9 +83,11 @@ TensorMap begin_map(const MapRequest& r, cuuint32_t row_elements) {
   return map;
 }
 
-void finish_map(CUtensorMap* result, const TensorMap& map) {
+/// NVIDIA's driver takes a map at any address, so it is copied as bytes and never dereferenced.
+void finish_map(void* result, const TensorMap& map) {
   require(map.box_bytes() <= device_model().shared_per_sm, "the box is larger than shared memory");
-  std::memcpy(&deref(result), &map, sizeof map);
+  require(result != nullptr, "a pointer argument is null");
+  std::memcpy(result, &map, sizeof map);
 }
 
 }  // namespace
@@ -134,7 +136,11 @@ void entry::cuTensorMapEncodeIm2col(CUtensorMap* result, CUtensorMapDataType typ
 }
 
 void entry::cuTensorMapReplaceAddress(CUtensorMap* result, void* address) {
-  auto map = std::bit_cast<TensorMap>(deref(result));
+  void* place = result;  // As in `finish_map`.
+  require(place != nullptr, "a pointer argument is null");
+  TensorMap map;
+  static_assert(sizeof map == sizeof *result);
+  std::memcpy(&map, place, sizeof map);
   set_tensor_address(map, address);
-  *result = std::bit_cast<CUtensorMap>(map);
+  std::memcpy(place, &map, sizeof map);
 }
