@@ -10,18 +10,18 @@ using detail::Current;
 
 namespace {
 
-Context unprobed(Context context) {
+void refuse_probes(const Context& context) {
   if (detail::is_intercepted(context))
     fail(
         ErrorKind::unsupported,
         "cannot probe a graph; launch its kernels one by one, or use the CPU device's instruments");
-  return context;
 }
 
 }  // namespace
 
 Graph Graph::capture(const Stream& stream, const std::function<void()>& work) {
-  const Context context = unprobed(stream.context());
+  const Context& context = stream.context();
+  refuse_probes(context);
   const Current api(context);
   // Other threads may go on allocating meanwhile.
   api->capture_begin(stream.raw(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
@@ -44,10 +44,14 @@ Graph Graph::capture(const Stream& stream, const std::function<void()>& work) {
   return graph;
 }
 
-void Graph::launch() const { Current(unprobed(context()))->graph_launch(raw(), nullptr); }
+void Graph::launch() const {
+  refuse_probes(context());
+  Current(context())->graph_launch(raw(), nullptr);
+}
 
 void Graph::launch(const Stream& stream) const {
-  Current(unprobed(context()))->graph_launch(raw(), stream.raw());
+  refuse_probes(context());
+  Current(context())->graph_launch(raw(), stream.raw());
 }
 
 }  // namespace ptxlab
