@@ -137,8 +137,10 @@ std::string register_notes(std::string_view bytes, unsigned sm) {
           ptx->header.substr(std::min(at + option.size() + 1, ptx->header.size()));
       return register_cap_note(cap.substr(0, cap.find_first_not_of("0123456789")));
     }
+    const auto first = std::ranges::find(entries, FatEntry::Kind::cubin, &FatEntry::kind);
+    if (first != entries.end()) cubin = unpack(*first);
   }
-  if (!cubin) cubin = any_cubin_of_image(bytes);
+  if (!cubin && bytes.starts_with(image::elf_magic)) cubin = bytes;
   if (!cubin) return {};
   std::string lines;
   for (const auto& [name, count] : symbols_of_cubin(*cubin).registers)

@@ -188,6 +188,20 @@ TEST_CASE("the newest PTX that the architecture can run is chosen, else the olde
   CHECK_CONTAINS(shop.output("ptx out.fatbin --arch sm_86"), ".target sm_86");
 }
 
+TEST_CASE("where no cubin suits the GPU, the first one gives the registers") {
+  const Workshop shop;
+  std::string entries;
+  for (const int sm : {75, 86}) {
+    shop.write("k.ptx", storing(7, sm, fmt::format("for_{}", sm)));
+    shop.make(fmt::format("{}.cubin", sm),
+              fmt::format("ptxas -arch sm_{0} k.ptx -o {0}.cubin", sm));
+    entries += fmt::format(" --image3=kind=elf,sm={0},file={0}.cubin", sm);
+  }
+  const std::string image = shop.fat_binary(entries);
+  CHECK_CONTAINS(ir::register_notes(image, 89), "registers of for_86");
+  CHECK_CONTAINS(ir::register_notes(image, 90), "registers of for_75");
+}
+
 TEST_CASE("machine code alone is refused with the way to rebuild it") {
   const Workshop shop;
   shop.write("k.ptx", storing(7));
