@@ -85,11 +85,10 @@ constexpr auto number_types = std::to_array<std::pair<std::string_view, ElementT
 });
 
 /// A mangled name is the better witness, as it has seen through templates and aliases.
-std::vector<std::string> typed_declarations(const Headings& headings,
-                                            const ptx::Signature& kernel) {
+std::optional<std::vector<std::string>> mangled_declarations(const ptx::Signature& kernel) {
   const std::string demangled = ir::demangle(kernel.name);
-  return demangled.ends_with(')') ? declarations_in(demangled.substr(demangled.rfind('(')))
-                                  : declarations(headings, kernel);
+  if (!demangled.ends_with(')')) return std::nullopt;
+  return declarations_in(demangled.substr(demangled.rfind('(')));
 }
 
 std::optional<ElementType> pointee_of(const std::string& declaration) {
@@ -133,14 +132,17 @@ std::vector<std::string> parameter_names(const Headings& headings, const ptx::Si
 
 std::optional<ElementType> pointee_type(const Source& source, const ptx::Signature& kernel,
                                         std::size_t parameter) {
-  const std::vector<std::string> parameters = typed_declarations(headings_in(source), kernel);
+  const auto mangled = mangled_declarations(kernel);
+  const std::vector<std::string> parameters =
+      mangled ? *mangled : declarations(headings_in(source), kernel);
   return parameters.size() == kernel.parameters.size() ? pointee_of(parameters[parameter])
                                                        : std::nullopt;
 }
 
 std::vector<bool> points_to_numbers(const Headings& headings, const ptx::Signature& kernel) {
   std::vector<bool> answers;
-  for (const std::string& declaration : typed_declarations(headings, kernel))
+  const auto mangled = mangled_declarations(kernel);
+  for (const std::string& declaration : mangled ? *mangled : declarations(headings, kernel))
     answers.push_back(pointee_of(declaration).has_value());
   return answers;
 }
