@@ -23,7 +23,7 @@ ptxlab_part(syntax USES ir
 
 ptxlab_part(edit USES syntax
   SOURCES
-    edit/extract.cpp edit/link.cpp
+    edit/extract.cpp edit/link.cpp edit/register_cap.cpp
     edit/editor/body.cpp edit/editor/builder.cpp edit/editor/declarations.cpp
     edit/editor/document.cpp edit/editor/flow.cpp edit/editor/function.cpp
     edit/editor/instruction.cpp edit/editor/module.cpp edit/editor/operand.cpp
@@ -51,7 +51,8 @@ ptxlab_part(analysis USES image gpu
     analysis/async_work.cpp analysis/origins.cpp analysis/roles.cpp analysis/sampler.cpp
     analysis/source_map.cpp analysis/ssa.cpp analysis/bank_fixes.cpp analysis/families.cpp
     analysis/live_registers.cpp analysis/machine_code.cpp analysis/machine_listing.cpp
-    analysis/widths.cpp)
+    analysis/widths.cpp analysis/descriptor_bits.cpp analysis/lane_changes.cpp
+    analysis/pipeline_advice.cpp analysis/product_advice.cpp analysis/trips.cpp analysis/work.cpp)
 
 ptxlab_part(probes USES analysis
   SOURCES

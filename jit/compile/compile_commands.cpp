@@ -9,6 +9,7 @@
 #include "ptx/support/files.hpp"
 #include "ptx/support/strings.hpp"
 #include "ptxlab/jit/source.hpp"
+#include "runtime/harness/expression.hpp"
 
 namespace ptxlab::jit {
 namespace {
@@ -120,9 +121,7 @@ std::vector<std::string> add_compile_command(const std::string& database, const 
         const std::vector<std::string> more = split_words(read_file(folder / value, 1 << 20));
         words.insert(words.begin() + static_cast<std::ptrdiff_t>(at) + 1, more.begin(), more.end());
       } else if (name == "-D") {
-        const std::size_t equals = value.find('=');
-        defines[value.substr(0, equals)] =
-            equals == std::string::npos ? "1" : value.substr(equals + 1);
+        define(defines, value);
       } else if (name == "-U") {
         defines.erase(value);
       } else if (is_one_of(name, "-I", "-isystem")) {

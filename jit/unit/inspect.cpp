@@ -1,7 +1,6 @@
 #include "ptxlab/jit/inspect.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "jit/toolkit/architecture.hpp"
 #include "jit/unit/machine_file.hpp"
@@ -9,6 +8,7 @@
 #include "jit/unit/source_lines.hpp"
 #include "ptx/analysis/inspect.hpp"
 #include "ptx/edit/extract.hpp"
+#include "ptx/edit/register_cap.hpp"
 #include "ptx/gpu/card.hpp"
 #include "ptx/support/fail.hpp"
 #include "ptx/support/strings.hpp"
@@ -43,18 +43,9 @@ void describe_launch(const Unit& unit, const Headings& headings, const ptx::Sign
   options.points_to_numbers = points_to_numbers(headings, kernel);
 }
 
-std::optional<OccupancyQuery> occupancy_query(const FunctionReport& kernel,
-                                              std::uint32_t dynamic_shared_bytes) {
-  if (!kernel.resources || kernel.block[0] == 0) return std::nullopt;
-  return OccupancyQuery{.block_threads = kernel.block[0] * kernel.block[1] * kernel.block[2],
-                        .registers = kernel.resources->registers,
-                        .shared_bytes = kernel.resources->shared_bytes + dynamic_shared_bytes,
-                        .barriers = kernel.resources->barriers};
-}
-
 /// Fills in the report and the details. `selected` is one kernel's exact name, or empty for all.
 void analyse(const Unit& unit, const std::string& selected, const Assembly& assembly,
-             const std::set<std::string>& with_fields, Inspection& inspection) {
+             const std::vector<std::string>& with_fields, Inspection& inspection) {
   std::vector<ptx::Signature> kernels = ir::scan_kernels(unit.ptx());
   if (!selected.empty()) kernels = {find_kernel(kernels, selected)};
   AnnotateOptions common{.file_name = unit.ptx_name(),
@@ -70,17 +61,18 @@ void analyse(const Unit& unit, const std::string& selected, const Assembly& asse
   std::map<std::string_view, const ptx::Signature*> signatures;
   for (const ptx::Signature& kernel : kernels) signatures[kernel.name] = &kernel;
   std::map<std::string, std::uint32_t> dynamic_shared_bytes;
+  std::map<std::string, Unit::FieldNames> field_names = unit.field_names(with_fields);
   inspection.report =
       ir::annotate_each(unit.ptx(), common, [&](const std::string& kernel, AnnotateOptions& own) {
         describe_launch(unit, headings, *signatures.at(kernel), own);
-        own.field_names.clear();
-        if (with_fields.contains(kernel)) own.field_names = unit.field_names(kernel);
+        own.field_names = std::move(field_names[kernel]);
         inspection.details[kernel] = {own.parameter_names};
         dynamic_shared_bytes[kernel] = own.dynamic_shared_bytes;
       });
   for (const FunctionReport& kernel : inspection.report.kernels) {
+    if (!kernel.resources) continue;
     inspection.details[kernel.name].occupancy =
-        occupancy_query(kernel, dynamic_shared_bytes[kernel.name]);
+        ir::occupancy_query(kernel.block, *kernel.resources, dynamic_shared_bytes[kernel.name]);
   }
   for (const FunctionReport& function : inspection.report.functions) {
     inspection.details.try_emplace(function.name);
@@ -99,8 +91,8 @@ bool depends_on_sass(const FunctionReport& function) {
 
 /// Those whose addresses have a member of a struct in them. Learning its name takes another
 /// compile, which is not worth it for a library's vast structs.
-std::set<std::string> kernels_with_fields(const Unit& unit, const Report& report) {
-  std::set<std::string> names;
+std::vector<std::string> kernels_with_fields(const Unit& unit, const Report& report) {
+  std::vector<std::string> names;
   for (const FunctionReport& kernel : report.kernels) {
     const auto has_field = [](const InstructionReport& row) {
       return row.predicted.access && contains(row.predicted.access->address, "@");
@@ -109,7 +101,7 @@ std::set<std::string> kernels_with_fields(const Unit& unit, const Report& report
         std::ranges::any_of(kernel.instructions, has_field) &&
         std::ranges::all_of(kernel.params,
                             [](const ParameterReport& one) { return one.size <= 256; }))
-      names.insert(kernel.name);
+      names.push_back(kernel.name);
   }
   return names;
 }
@@ -126,17 +118,13 @@ std::vector<Resources> try_more_registers(const Unit& unit, const Inspection& in
     return registers > most_registers ? 0 : occupancy(unit.gpu(), *query).blocks_per_sm;
   };
   ir::Module module = ir::extract(*inspection.report.module, kernel.index);
-  auto& directives =
-      std::ranges::find(module.functions, kernel.name, &ir::Function::name)->directives;
+  ir::Function& entry = *std::ranges::find(module.functions, kernel.name, &ir::Function::name);
   std::vector<std::string> options = unit.ptxas_options();
   std::erase_if(options,
                 [](const std::string& option) { return contains(option, "maxrregcount"); });
   for (std::uint32_t cap = query->registers + 1; tried.size() < 4 && blocks_with(cap) != 0; ++cap) {
     if (blocks_with(cap + 1) == blocks_with(cap)) continue;
-    std::erase_if(directives, [](const ir::Directive& one) {
-      return is_one_of(one.name, "maxnreg", "minnctapersm", "maxntid");
-    });
-    directives.push_back({"maxnreg", {cap}});
+    ir::cap_registers(entry, cap);
     tried.push_back(assemble(ir::to_string(module),
                              {unit.ptx_name(), inspection.machine_arch, {}, false, options})
                         .functions[kernel.name]
@@ -200,7 +188,7 @@ Inspection inspect(const Unit& unit, const InspectOptions& options) {
       assembly.functions[one.name].with_more_registers = try_more_registers(unit, inspection, one);
     });
   }
-  const std::set<std::string> with_fields = kernels_with_fields(unit, report);
+  const std::vector<std::string> with_fields = kernels_with_fields(unit, report);
   if (disassembled || tries_caps || !with_fields.empty())
     analyse(unit, kernel, assembly, with_fields, inspection);
   inspection.has_sass = options.sass && disassembled;

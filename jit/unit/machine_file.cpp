@@ -6,6 +6,7 @@
 #include "jit/toolkit/ptxas.hpp"
 #include "jit/toolkit/tool_output.hpp"
 #include "jit/unit/source_lines.hpp"
+#include "ptx/analysis/inspect.hpp"
 #include "ptx/analysis/machine_code.hpp"
 #include "ptx/gpu/card.hpp"
 #include "ptx/image/elf.hpp"
@@ -69,22 +70,17 @@ void add_occupancy(const LaunchSpec& launch, std::uint32_t most_threads, const R
   const Dim3 block = kernel.block_assumed
                          ? Dim3(most_threads != 0 ? std::min(most_threads, 1024U) : 256)
                          : evaluate_dim3("--block", launch.block, launch.definitions);
-  if (1.0 * block.x * block.y * block.z > 1024)
-    fail(ErrorKind::usage, "--block: a block has 1,024 threads at most");
   kernel.block = {block.x, block.y, block.z};
-  const OccupancyQuery query{block.x * block.y * block.z,
-                             resources.registers,
-                             resources.shared_bytes + evaluate_shared(launch),
-                             {},
-                             resources.barriers};
+  if (!ir::is_launchable(kernel.block))
+    fail(ErrorKind::usage, "--block: a block has 1,024 threads at most");
+  const OccupancyQuery query =
+      ir::occupancy_query(kernel.block, resources, evaluate_shared(launch));
   inspection.details[kernel.name].occupancy = query;
   kernel.occupancy = occupancy(*inspection.gpu, query);
 }
 
-}  // namespace
-
+/// Whether it has no PTX at all, or none for `kernel` if that is given.
 bool has_only_machine_code(const Source& file, const std::string& kernel) {
-  if (file.language != Language::compiled) return false;
   return concerning(file.name, [&] {
     bool has_ptx = false;
     const std::vector<ir::EmbeddedImage> images = ir::images_in(file.text);
@@ -102,8 +98,6 @@ bool has_only_machine_code(const Source& file, const std::string& kernel) {
   });
 }
 
-namespace {
-
 const GpuModel& model_in(const UnitOptions& options) {
   return options.gpu != nullptr ? *options.gpu : local_gpu_model();
 }
@@ -114,7 +108,8 @@ unsigned architecture_in(const UnitOptions& options) {
 }
 
 Inspection inspect_catalogue(const Source& file, const UnitOptions& options, Catalogue catalogue,
-                             bool lists_all) {
+                             Wanted wanted) {
+  const bool lists_all = wanted == Wanted::every_listing;
   const GpuModel& gpu = model_in(options);
   const unsigned sm = architecture_in(options);
   const std::string& chosen = options.launch.kernel;
@@ -137,6 +132,7 @@ Inspection inspect_catalogue(const Source& file, const UnitOptions& options, Cat
   bool lists = lists_all || catalogue.kernels.size() < library_kernels;
   if (!lists)
     inspection.notes.emplace_back("choose a kernel with -k to see its instructions and spills");
+  lists &= wanted != Wanted::resources;
   std::map<const char*, MachineCodeMap> listings;
   for (const ptx::Signature& signature : catalogue.kernels) {
     const auto& [image, needs, registers, own_sm] = catalogue.entries.at(signature.name);
@@ -167,22 +163,25 @@ Inspection inspect_catalogue(const Source& file, const UnitOptions& options, Cat
 
 }  // namespace
 
-Inspection inspect_machine_code(const Source& file, const UnitOptions& options, bool lists_all) {
-  Catalogue catalogue =
-      concerning(file.name, [&] { return Catalogue(file, architecture_in(options)); });
-  if (catalogue.kernels.empty()) fail(ErrorKind::input, "{}: it has no kernel", file.name);
-  Inspection inspection = inspect_catalogue(file, options, std::move(catalogue), lists_all);
+std::optional<Inspection> inspect_machine_code(const Source& file, const UnitOptions& options,
+                                               Wanted wanted) {
+  if (file.language != Language::compiled) return {};
+  const auto read = [&] {
+    return concerning(file.name, [&] { return Catalogue(file, architecture_in(options)); });
+  };
+  std::optional<Catalogue> catalogue;
+  if (wanted == Wanted::table && options.launch.kernel.empty()) {
+    catalogue = read();
+    if (catalogue->kernels.size() >= library_kernels)
+      return inspect_catalogue(file, options, std::move(*catalogue), wanted);
+  }
+  if (!has_only_machine_code(file, options.launch.kernel)) return {};
+  if (!catalogue) catalogue = read();
+  if (catalogue->kernels.empty()) fail(ErrorKind::input, "{}: it has no kernel", file.name);
+  Inspection inspection = inspect_catalogue(file, options, std::move(*catalogue), wanted);
   inspection.notes.emplace_back(
       "there is no PTX, so this is the machine code, with no predictions or advice");
   return inspection;
-}
-
-std::optional<Inspection> inspect_library(const Source& file, const UnitOptions& options) {
-  if (file.language != Language::compiled || !options.launch.kernel.empty()) return {};
-  Catalogue catalogue =
-      concerning(file.name, [&] { return Catalogue(file, architecture_in(options)); });
-  if (catalogue.kernels.size() < library_kernels) return {};
-  return inspect_catalogue(file, options, std::move(catalogue), false);
 }
 
 }  // namespace ptxlab::jit

@@ -5,16 +5,16 @@
 
 namespace ptxlab::jit {
 
-/// Whether it is a compiled file with no PTX at all, or with none for `kernel` if that is given.
-bool has_only_machine_code(const Source& file, const std::string& kernel);
+enum class Wanted : std::uint8_t {
+  resources,  ///< No instructions, so nothing is disassembled.
+  table,      ///< As `listing`; but a library's table is read from its cubins even if it has PTX.
+  listing,    ///< Instructions, unless there are a hundred kernels and none is chosen.
+  every_listing,  ///< Instructions, however many kernels there are.
+};
 
-/// If the file has a hundred kernels and `options` name none, they get resources and no
-/// instructions, unless `lists_all` is set.
-Inspection inspect_machine_code(const Source& file, const UnitOptions& options, bool lists_all);
-
-/// The same resources from any compiled file with so many kernels, PTX or not; empty for other
-/// files.
-std::optional<Inspection> inspect_library(const Source& file, const UnitOptions& options);
+/// Empty if the file is not compiled, or has PTX for what is wanted.
+std::optional<Inspection> inspect_machine_code(const Source& file, const UnitOptions& options,
+                                               Wanted wanted);
 
 /// From this many on, a file's kernels start with a table.
 inline constexpr std::size_t many_kernels = 10;

@@ -305,15 +305,17 @@ LaunchSpec Unit::launch_of(const std::string& kernel) const {
   return comment != nullptr ? overlay(*comment, changes) : changes;
 }
 
-std::map<std::pair<std::uint32_t, std::int64_t>, std::string> Unit::field_names(
-    const std::string& kernel) const {
-  std::map<std::pair<std::uint32_t, std::int64_t>, std::string> names;
+std::map<std::string, Unit::FieldNames> Unit::field_names(
+    const std::vector<std::string>& kernels) const {
+  std::map<std::string, FieldNames> names;
   StructLayouts layouts(source_, compiled_with_);
-  const ptx::Signature& own = signature(kernel);
-  for (std::uint32_t i = 0; i < own.parameters.size(); ++i) {
-    if (!own.parameters[i].is_array) continue;
-    for (const ir::Field& field : layouts.fields(own.name, i).value_or(std::vector<ir::Field>()))
-      names[{i, field.offset}] = field.name;
+  for (const std::string& kernel : kernels) {
+    const ptx::Signature& own = signature(kernel);
+    for (std::uint32_t i = 0; i < own.parameters.size(); ++i) {
+      if (!own.parameters[i].is_array) continue;
+      for (const ir::Field& field : layouts.fields(own.name, i).value_or(std::vector<ir::Field>()))
+        names[kernel][{i, field.offset}] = field.name;
+    }
   }
   return names;
 }

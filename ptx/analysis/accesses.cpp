@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <optional>
 #include <set>
 
+#include "ptx/analysis/trips.hpp"
 #include "ptx/ir/effects.hpp"
 #include "ptx/ir/fragment.hpp"
 #include "ptx/ir/operands.hpp"
@@ -15,10 +15,6 @@
 
 namespace ptxlab::ir {
 namespace {
-
-bool moves_fragment(const Instruction& instruction) {
-  return is_one_of(instruction.opcode, Opcode::wmma_load, Opcode::wmma_store);
-}
 
 /// Those of an instruction whose addresses are predicted, with only what its text says.
 std::vector<Access> accesses_in(const Instruction& instruction, std::uint32_t index) {
@@ -71,6 +67,7 @@ Sample addresses_of(const Subject& subject, const Sampler& sampler, const Access
   return sample;
 }
 
+/// For the first warp. `compare_warps` has the others.
 std::vector<Scenario> scenarios_for(const Subject& subject) {
   std::vector<Scenario> scenarios;
   const std::uint32_t iterations = subject.graph.loops.empty() ? 1 : 3;
@@ -78,10 +75,14 @@ std::vector<Scenario> scenarios_for(const Subject& subject) {
     for (std::uint32_t i = 0; i < iterations; ++i)
       scenarios.push_back({.choice = choice, .iteration = i});
   }
-  const std::uint32_t full_warps = subject.threads() / warp_size;
-  for (std::uint32_t warp = 1; warp < full_warps; warp = warp * 2 + 1)
-    scenarios.push_back({.warp = warp});
   return scenarios;
+}
+
+void forget_other_warps(Access& access) {
+  access.active = access.mask;
+  access.active_cost = access.cost;
+  access.range = {access.cost.count, access.cost.count};
+  access.requests.clear();
 }
 
 void observe(const Subject& subject, const Sampler& sampler, const Scenario& scenario,
@@ -94,7 +95,7 @@ void observe(const Subject& subject, const Sampler& sampler, const Scenario& sce
   };
   if (scenario.is_first()) {
     if (access.space == Space::generic) access.space = sample.space;
-    const bool moves_rows = moves_matrices(instruction) && !moves_fragment(instruction);
+    const bool moves_rows = moves_matrix_rows(instruction);
     if (access.space == Space::shared_cluster || moves_rows) access.space = Space::shared;
     access.mask = sampler.mask();
     // Each matrix takes the addresses of its rows from eight lanes.
@@ -102,7 +103,7 @@ void observe(const Subject& subject, const Sampler& sampler, const Scenario& sce
       access.mask &= instruction.has(Flag::x2) ? 0xffff : 0xff;
     access.lanes = sample.lanes;
     access.cost = cost(access.lanes);
-    access.range = {access.cost.count, access.cost.count};
+    forget_other_warps(access);
     if (moves_fragment(instruction) && sample.origin == Origin::followed) {
       const FragmentInMemory fragment(instruction);
       const auto bytes = static_cast<std::int64_t>(
@@ -135,17 +136,25 @@ void observe(const Subject& subject, const Sampler& sampler, const Scenario& sce
   }
 }
 
-/// The lanes of `mask` for which an instruction's guard holds, or fails; all if it was not
-/// followed.
+/// Which guards are taken to keep lanes out.
+enum class Guards : std::uint8_t {
+  /// Those on which the warp's lanes differ. If all agree, another warp or another argument may
+  /// well take the other way.
+  splitting,
+  certain,  ///< Those that follow from the thread's index alone.
+};
+
+/// The lanes of `mask` for which an instruction's guard holds, or fails; all if it does not count.
 std::uint32_t lanes_where(const Subject& subject, const Sampler& sampler, std::uint32_t index,
-                          bool holds, std::uint32_t mask) {
+                          bool holds, std::uint32_t mask, Guards guards) {
   const Instruction& instruction = subject.instruction(index);
   if (instruction.guard == no_index) return mask;
   const Sample guard = sampler.sample(index, {.kind = Operand::Kind::reg,
                                               .negated = instruction.guard_negated,
                                               .index = instruction.guard});
-  // If all lanes agree, another warp or another argument may well take the other way.
-  if (guard.origin != Origin::followed || sampler.all_equal(guard.lanes)) return mask;
+  if (guard.origin != Origin::followed ||
+      (guards == Guards::certain ? guard.is_guess : sampler.all_equal(guard.lanes)))
+    return mask;
   for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
     if ((guard.lanes[lane] != 0) != holds) mask &= ~(1U << lane);
   }
@@ -154,7 +163,8 @@ std::uint32_t lanes_where(const Subject& subject, const Sampler& sampler, std::u
 
 /// The lanes that reach each block. Much strided code runs in one lane of each warp, where the
 /// stride costs nothing.
-std::vector<std::uint32_t> arriving_lanes(const Subject& subject, const Sampler& sampler) {
+std::vector<std::uint32_t> arriving_lanes(const Subject& subject, const Sampler& sampler,
+                                          Guards guards) {
   const ControlFlowGraph& graph = subject.graph;
   std::vector<std::uint32_t> arriving(graph.blocks.size());
   arriving[0] = sampler.mask();
@@ -164,35 +174,19 @@ std::vector<std::uint32_t> arriving_lanes(const Subject& subject, const Sampler&
                           effects_of(subject.instruction(block.end - 1)).control == Control::jump;
     for (const std::uint32_t next : block.successors) {
       arriving[next] |= two_ways ? lanes_where(subject, sampler, block.end - 1, next != index + 1,
-                                               arriving[index])
+                                               arriving[index], guards)
                                  : arriving[index];
     }
   }
   return arriving;
 }
 
-/// Adds `share` to each block that the sampler's warp may reach. Only a guard that follows from the
-/// thread's index keeps it away.
+/// Adds `share` to each block that the sampler's warp may reach.
 void add_visits(const Subject& subject, const Sampler& sampler, double share,
                 std::vector<double>& visits) {
-  std::vector<std::uint32_t> arriving(visits.size());
-  arriving[0] = sampler.mask();
-  for (const std::uint32_t index : subject.graph.order) {
-    const BasicBlock& block = subject.graph.blocks[index];
-    if (arriving[index] != 0) visits[index] += share;
-    const Sample guard = sampler.condition(index);
-    const bool is_decided =
-        block.successors.size() == 2 && guard.origin == Origin::followed && !guard.is_guess;
-    std::uint32_t taken = 0;
-    for (std::uint32_t lane = 0; is_decided && lane < warp_size; ++lane)
-      taken |= (guard.lanes[lane] != 0) != subject.instruction(block.end - 1).guard_negated
-                   ? 1U << lane
-                   : 0;
-    for (const std::uint32_t next : block.successors)
-      arriving[next] |= arriving[index] & (!is_decided         ? UINT32_MAX
-                                           : next != index + 1 ? taken
-                                                               : ~taken);
-  }
+  const std::vector<std::uint32_t> arriving = arriving_lanes(subject, sampler, Guards::certain);
+  for (std::size_t block = 0; block < visits.size(); ++block)
+    visits[block] += arriving[block] != 0 ? share : 0;
 }
 
 Sampler sampler_for(const Traffic& traffic, const Scenario& scenario) {
@@ -210,30 +204,34 @@ Sampler sampler_for(const Traffic& traffic, const Scenario& scenario) {
 void visit_requests(const Subject& subject, const Sampler& sampler,
                     std::span<const Access* const> accesses,
                     const std::function<void(std::size_t, const Row&, std::uint32_t)>& visit) {
-  const std::vector<std::uint32_t> arriving = arriving_lanes(subject, sampler);
+  const std::vector<std::uint32_t> arriving = arriving_lanes(subject, sampler, Guards::splitting);
   for (std::size_t i = 0; i < accesses.size(); ++i) {
     const Access& access = *accesses[i];
     const Sample sample = addresses_of(subject, sampler, access);
     const std::uint32_t active =
         access.mask & lanes_where(subject, sampler, access.instruction, true,
-                                  arriving[subject.ssa().block_of(access.instruction)]);
+                                  arriving[subject.ssa().block_of(access.instruction)],
+                                  Guards::splitting);
     if (sample.origin == Origin::followed)
       visit(i, sample.lanes, active != 0 ? active : access.mask);
   }
 }
 
-/// Tries every warp of the typical block, and the first warp of other blocks.
-void compare_warps(const Subject& subject, Traffic& traffic) {
+/// Tries every warp of the typical block, and the first warp of other blocks. A few of the full
+/// warps also go to `examine`, which may find that an access cannot be followed after all.
+void compare_warps(const Subject& subject, Traffic& traffic,
+                   const std::function<void(const Sampler&, const Scenario&)>& examine) {
   std::vector<Access*> followed;
   for (Access& access : traffic.accesses) {
-    access.active = access.mask;
-    access.active_cost = access.cost;
     if (access.origin == Origin::followed) followed.push_back(&access);
   }
   const std::uint32_t warps = (subject.threads() + warp_size - 1) / warp_size;
-  const bool is_plain = followed.empty() && subject.graph.order.size() <= 2;
+  const bool is_plain = followed.empty() && subject.graph.order.size() <= 2 &&
+                        subject.graph.loops.empty() &&
+                        subject.graph.blocks[0].successors.size() < 2;
   traffic.visits.assign(subject.graph.blocks.size(), is_plain ? 1 : 0);
   if (is_plain) return;
+  const bool keeps_requests = followed.size() <= most_sampled_accesses;
   std::vector<Scenario> scenarios;
   scenarios.reserve(warps + Sampler::choices);
   for (std::uint32_t warp = 0; warp < warps; ++warp) scenarios.push_back({.warp = warp});
@@ -243,6 +241,7 @@ void compare_warps(const Subject& subject, Traffic& traffic) {
     const Sampler sampler = sampler_for(traffic, scenario);
     if (scenario.block == 0) add_visits(subject, sampler, 1.0 / warps, traffic.visits);
     if (sampler.mask() != UINT32_MAX && scenario.warp != 0) continue;
+    if (scenario.warp != 0 && std::has_single_bit(scenario.warp + 1)) examine(sampler, scenario);
     visit_requests(
         subject, sampler, followed, [&](std::size_t i, const Row& lanes, std::uint32_t active) {
           Access& access = *followed[i];
@@ -250,6 +249,8 @@ void compare_warps(const Subject& subject, Traffic& traffic) {
           const Cost own = active == access.mask
                                ? cost
                                : cost_of(access.space, lanes, active, access.bytes, access.is_load);
+          if (keeps_requests && access.space == Space::shared)
+            access.requests.push_back({lanes, active});
           if (scenario.is_first()) access.active = active;
           if (scenario.is_first() ||
               (access.space == Space::shared &&
@@ -261,75 +262,10 @@ void compare_warps(const Subject& subject, Traffic& traffic) {
               cost.count != access.cost.count;
         });
   }
+  for (Access* access : followed) {
+    if (access->origin != Origin::followed) forget_other_warps(*access);
+  }
 }
-
-/// Finds how many times loops run, from how fast the two sides of their tests approach each other.
-class TripCounter {
- public:
-  explicit TripCounter(const Subject& subject)
-      : subject_(subject), loops_(subject.graph.loops.size()) {
-    for (std::uint32_t loop = 0; loop < loops_.size(); ++loop) {
-      const std::uint32_t header = subject.graph.loops[loop].header;
-      std::uint32_t test = header;
-      for (const std::uint32_t latch : subject.graph.blocks[header].predecessors) {
-        if (subject.lanes.divergence().contains(loop, latch) &&
-            subject.graph.blocks[latch].successors.size() == 2) {
-          test = latch;
-          loops_[loop].tests_last = true;
-        }
-      }
-      const BasicBlock& block = subject.graph.blocks[test];
-      if (block.successors.size() != 2 || subject.instruction(block.end - 1).guard == no_index)
-        continue;
-      const ValueId guard =
-          subject.ssa().read(block.end - 1, subject.instruction(block.end - 1).guard);
-      const Instruction* compare = subject.writer(guard);
-      if (compare != nullptr && compare->opcode == Opcode::setp && !is_float(compare->type()))
-        loops_[loop].compare = subject.ssa()[guard].instruction;
-    }
-  }
-
-  void observe(const Sampler& sampler, const Scenario& scenario) {
-    for (Test& test : loops_) {
-      if (test.compare == no_index || scenario.warp != 0) continue;
-      const Instruction& compare = subject_.instruction(test.compare);
-      const Sample left = sampler.sample(test.compare, compare.operands[1]);
-      const Sample right = sampler.sample(test.compare, compare.operands[2]);
-      const auto gap = static_cast<double>(static_cast<std::int64_t>(
-          extend(left.lanes[0] - right.lanes[0], bit_width(compare.type()), true)));
-      if (scenario.choice == 0) test.gaps.at(scenario.iteration) = gap;
-      if (std::max(left.origin, right.origin) != Origin::followed ||
-          gap != test.gaps.at(scenario.iteration))
-        test.compare = no_index;
-    }
-  }
-
-  [[nodiscard]] std::vector<std::optional<std::uint64_t>> trips() const {
-    std::vector<std::optional<std::uint64_t>> all(loops_.size());
-    for (std::size_t i = 0; i < loops_.size(); ++i) {
-      const auto& [compare, tests_last, gaps] = loops_[i];
-      const double step = gaps[1] - gaps[0];
-      if (compare == no_index || step == 0 || gaps[2] - gaps[1] != step) continue;
-      // The sides may meet without ending the loop: `i <= n`, `i > n`, and the same going down.
-      const Instruction& test = subject_.instruction(compare);
-      const bool passes = step > 0 ? test.has(Flag::le) || test.has(Flag::gt)
-                                   : test.has(Flag::ge) || test.has(Flag::lt);
-      const double steps = passes ? std::floor(-gaps[0] / step) + 1 : std::ceil(-gaps[0] / step);
-      all[i] = static_cast<std::uint64_t>(std::clamp(steps, 0.0, 1e15)) + (tests_last ? 1 : 0);
-    }
-    return all;
-  }
-
- private:
-  struct Test {
-    std::uint32_t compare = no_index;
-    bool tests_last = false;
-    std::array<double, 3> gaps{};
-  };
-
-  const Subject& subject_;
-  std::vector<Test> loops_;
-};
 
 void take_apart(const Subject& subject, const Formulas& formulas, const Traffic& traffic,
                 Access& access) {
@@ -540,23 +476,29 @@ Traffic trace_traffic(const Subject& subject) {
   TripCounter counter(subject);
   Sampler sampler(subject, addresses, guards);
   std::vector<Margin> margins(subject.graph.blocks.size());
-  traffic.parts_threads.resize(margins.size());
+  std::vector<Origin> conditions(margins.size());
+  const auto examine = [&](const Sampler& run, const Scenario& scenario) {
+    for (Access& access : traffic.accesses) observe(subject, run, scenario, access);
+    if (scenario.choice == 0 && scenario.iteration == 0) observe_margins(subject, run, margins);
+    for (const std::uint32_t block : subject.graph.order)
+      conditions[block] = std::max(conditions[block], run.condition(block).origin);
+  };
   for (const Scenario& scenario : scenarios_for(subject)) {
     sampler.run(scenario);
-    for (Access& access : traffic.accesses) observe(subject, sampler, scenario, access);
-    if (scenario.choice == 0 && scenario.iteration == 0) observe_margins(subject, sampler, margins);
+    examine(sampler, scenario);
     counter.observe(sampler, scenario);
     if (!scenario.is_first()) continue;
     traffic.typical.emplace(sampler);
     traffic.interleaved_branches = find_interleaved_branches(subject, sampler);
   }
-  for (const std::uint32_t block : subject.graph.order) {
-    const Origin origin = sampler.condition(block).origin;
-    traffic.parts_threads[block] =
-        origin == Origin::data || (origin == Origin::followed && margins[block].differs);
-  }
   traffic.trips = counter.trips();
-  compare_warps(subject, traffic);
+  compare_warps(subject, traffic, examine);
+  traffic.parts_threads.resize(margins.size());
+  for (const std::uint32_t block : subject.graph.order) {
+    traffic.parts_threads[block] =
+        conditions[block] == Origin::data ||
+        (conditions[block] == Origin::followed && margins[block].differs);
+  }
   const Formulas formulas(subject, addresses);
   for (Access& access : traffic.accesses) {
     access.address = formulas.of(access.instruction,

@@ -25,6 +25,15 @@ struct Stride {
   std::optional<std::uint64_t> most;
 };
 
+/// What one warp asks of memory.
+struct Request {
+  Row lanes{};
+  std::uint32_t active = 0;
+};
+
+/// With more followed accesses than this, their requests are not kept and no layouts are tried.
+inline constexpr std::size_t most_sampled_accesses = 4096;
+
 /// One address of an instruction. A `cp.async` has two, and its source comes first.
 struct Access {
   std::uint32_t instruction = 0;
@@ -53,6 +62,8 @@ struct Access {
   bool depends_on_iteration = false;
   bool same_pattern = true;  ///< Lanes keep their distances whatever the unknowns and iteration.
   bool alignment_varies = false;
+  /// In shared memory, those of the first iteration: by each warp, and in other blocks.
+  std::vector<Request> requests;
 };
 
 struct Traffic {

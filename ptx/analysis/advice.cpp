@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ptx/analysis/source_map.hpp"
+#include "ptx/analysis/work.hpp"
 #include "ptx/image/sass.hpp"
 
 namespace ptxlab::ir {
@@ -37,15 +38,8 @@ void Advisor::add(Advice advice, double waste) {
 }
 
 void Advisor::finish() {
-  // A rough measure of the kernel's time: one for each instruction, sector and wavefront.
   double work = 1;
-  for (const InstructionReport& row : report_.instructions) {
-    const std::optional<AccessPrediction>& access = row.predicted.access;
-    const double part =
-        access && access->merged_bytes != 0 ? 1.0 * access->bytes / access->merged_bytes : 1;
-    work += row.expected_executions * part *
-            (1 + (access ? access->sectors.value_or(0) + access->wavefronts.value_or(0) : 0));
-  }
+  for (const InstructionReport& row : report_.instructions) work += work_of(row);
   std::erase_if(entries_, [&](const Weighted& entry) {
     return entry.advice.kind == "narrow-access" && entry.weight < 0.03 * work;
   });

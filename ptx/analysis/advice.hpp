@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "ptx/analysis/families.hpp"
+#include "ptx/ir/warpgroup_product.hpp"
+#include "ptxlab/timing_parameters.hpp"
 
 namespace ptxlab::ir {
 
@@ -38,6 +40,13 @@ class Advisor {
 
 void advise_on_memory(const Subject& subject, const Traffic& traffic,
                       const std::vector<Family>& families, Advisor& advisor);
+
+/// On each `wgmma`: its shape, its operands' layout, and what ptxas made of it.
+void advise_on_products(const Subject& subject, Advisor& advisor);
+/// On loops of `wgmma` that leave the tensor cores idle. It needs the report's occupancy.
+void advise_on_pipelines(const Subject& subject, const Traffic& traffic, Advisor& advisor);
+/// The cycles for which a product keeps an SM's tensor cores busy.
+double tensor_cycles(const WarpgroupProduct& product, const TimingParameters& timing);
 
 /// Fills in each instruction's `live_registers`.
 void count_live_registers(const Subject& subject, FunctionReport& report);

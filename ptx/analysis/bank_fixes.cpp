@@ -13,7 +13,6 @@
 namespace ptxlab::ir {
 namespace {
 
-constexpr std::size_t most_sampled_accesses = 4096;
 constexpr std::int64_t bank_row_bytes = std::int64_t{bank_count} * bank_bytes;
 
 /// The bytes that an access can touch. The end is that of the variable if a stride has no bound.
@@ -43,14 +42,13 @@ class BankFixer::Search {
                                   [&](const Use* use) { return targets.contains(use->access); });
     for (const Use* use : uses_) {
       const Instruction& instruction = fixer.subject_.instruction(use->access->instruction);
-      const bool is_fragment = is_one_of(instruction.opcode, Opcode::wmma_load, Opcode::wmma_store);
+      const bool is_fragment = moves_fragment(instruction);
       has_fragments_ |= is_fragment;
       unit_ = std::max(unit_, is_fragment ? 16 : use->access->bytes);
       wide_unit_ = std::max({wide_unit_, unit_, use->access->merged_bytes});
       if (const unsigned bits = bit_width(instruction.type()); bits >= 8)
         element_ = std::min(element_, bits / 8);
-      before_.push_back(
-          tally(*use, use->requests, 16, [](std::uint64_t offset) { return offset; }));
+      before_.push_back(tally(*use, 16, [](std::uint64_t offset) { return offset; }));
     }
     element_ = std::min(element_, unit_);
   }
@@ -107,15 +105,6 @@ class BankFixer::Search {
     return {};
   }
 
-  [[nodiscard]] bool swapping_works() const {
-    for (std::size_t i = 0; i < uses_.size(); ++i) {
-      const Tally after =
-          tally(*uses_[i], uses_[i]->swapped, 16, [](std::uint64_t offset) { return offset; });
-      if (uses_[i]->swapped.empty() || after.conflicts > allowed(i)) return false;
-    }
-    return true;
-  }
-
   /// The lengths in bytes that rows can have, rising: no access strays from its row by a column.
   [[nodiscard]] std::vector<std::int64_t> row_lengths() const {
     std::set<std::int64_t> lengths;
@@ -153,13 +142,12 @@ class BankFixer::Search {
 
   /// A layout that keeps only `unit` bytes together undoes wider merges.
   template <class Layout>
-  [[nodiscard]] Tally tally(const Use& use, const std::vector<Request>& requests,
-                            std::uint32_t unit, const Layout& layout) const {
+  [[nodiscard]] Tally tally(const Use& use, std::uint32_t unit, const Layout& layout) const {
     const Access& access = *use.access;
     const std::uint32_t width = std::max(access.bytes, std::min(access.merged_bytes, unit));
-    const double share = 1.0 * access.bytes / width / requests.size();
+    const double share = 1.0 * access.bytes / width / use.requests.size();
     Tally sum;
-    for (auto [offsets, active] : requests) {
+    for (auto [offsets, active] : use.requests) {
       for (std::uint64_t& offset : offsets) offset = layout(offset - origin_) + origin_;
       const auto [count, ideal] = cost_as_part_of(access, offsets, active, width);
       sum.wavefronts += share * count;
@@ -176,7 +164,7 @@ class BankFixer::Search {
   [[nodiscard]] bool works(std::uint32_t unit, const Layout& layout) const {
     double saved = 0;
     for (std::size_t i = 0; i < uses_.size(); ++i) {
-      const Tally after = tally(*uses_[i], uses_[i]->requests, unit, layout);
+      const Tally after = tally(*uses_[i], unit, layout);
       if (after.conflicts > allowed(i)) return false;
       saved +=
           (before_[i].wavefronts - after.wavefronts) *
@@ -198,53 +186,51 @@ class BankFixer::Search {
   bool has_fragments_ = false;
 };
 
-BankFixer::BankFixer(const Subject& subject, const Traffic& traffic, const FunctionReport& report)
-    : subject_(subject), report_(report) {
+BankFixer::BankFixer(const Subject& subject, const Traffic& traffic, const AxisSwap& swap,
+                     const FunctionReport& report)
+    : subject_(subject), swap_(swap), report_(report) {
   has_fixed_layouts_ =
       std::ranges::any_of(subject.function.instructions, [](const Instruction& one) {
         return WarpgroupProduct::of(one) || (is_async_copy(one) && one.opcode != Opcode::cp_async);
       });
   std::vector<const Access*> accesses;
+  std::vector<Use> uses;
   for (const Access& access : traffic.accesses) {
-    if (access.origin == Origin::followed && access.bytes != 0 &&
-        is_one_of(access.space, Space::shared, Space::global))
-      accesses.push_back(&access);
+    if (has_fixed_layouts_ || access.requests.empty() || access.bytes == 0) continue;
+    accesses.push_back(&access);
+    uses.push_back({&access, access.requests});
   }
-  if (accesses.size() > most_sampled_accesses || has_fixed_layouts_) return;
+  const std::uint32_t iterations = uses.empty() || subject.graph.loops.empty() ? 1 : 5;
+  for (std::uint32_t iteration = 1; iteration < iterations; ++iteration) {
+    resample(subject, traffic, {.iteration = iteration}, accesses,
+             [&](std::size_t i, const Row& lanes, std::uint32_t active) {
+               const std::uint32_t loop =
+                   subject.graph.blocks[subject.ssa().block_of(accesses[i]->instruction)].loop;
+               if (loop != no_index && iteration < traffic.trips[loop].value_or(UINT64_MAX))
+                 uses[i].requests.push_back({lanes, active});
+             });
+  }
+  for (Use& use : uses) {
+    for (Request& request : use.requests) {
+      for (std::uint64_t& lane : request.lanes) lane %= Sampler::variable_room;
+    }
+    const std::uint64_t array = array_of(*use.access);
+    arrays_[array].push_back(std::move(use));
+  }
+}
 
-  const std::uint32_t warps = std::max(subject.threads() / warp_size, 1U);
-  std::vector<Scenario> scenarios = {{.block = 1}, {.block = 2}};
-  for (std::uint32_t warp = 0; warp < warps; ++warp) scenarios.push_back({.warp = warp});
-  for (std::uint32_t iteration = 1; iteration < 5 && !subject.graph.loops.empty(); ++iteration)
-    scenarios.push_back({.iteration = iteration});
-  if (subject.block[1] > 1) {
-    scenarios.push_back({.swaps_axes = true});
-    scenarios.push_back({.warp = warps - 1, .swaps_axes = true});
+bool BankFixer::interleaving_works(const Access& access, std::uint64_t step) const {
+  const auto is_free = [&](const Request& request) {
+    const std::uint32_t piece = access.merged_bytes;
+    const auto [count, ideal] =
+        cost_as_part_of(access, interleaved(request.lanes, step, piece), request.active, piece);
+    return count == ideal;
+  };
+  if (const auto array = arrays_.find(array_of(access)); array != arrays_.end()) {
+    const auto use = std::ranges::find(array->second, &access, &Use::access);
+    if (use != array->second.end()) return std::ranges::all_of(use->requests, is_free);
   }
-  std::vector<Use> uses(accesses.size());
-  for (const Scenario& scenario : scenarios) {
-    resample(
-        subject, traffic, scenario, accesses, [&](std::size_t i, Row lanes, std::uint32_t active) {
-          const Access& access = *accesses[i];
-          if (access.space == Space::global) {
-            swap_harms_global_ |=
-                scenario.swaps_axes &&
-                cost_of(Space::global, lanes, active, access.bytes, true).count > access.range[1];
-            return;
-          }
-          const std::uint32_t loop =
-              subject.graph.blocks[subject.ssa().block_of(access.instruction)].loop;
-          const std::uint64_t trips =
-              loop == no_index ? 1 : traffic.trips[loop].value_or(UINT64_MAX);
-          if (scenario.iteration != 0 && scenario.iteration >= trips) return;
-          for (std::uint64_t& lane : lanes) lane %= Sampler::variable_room;
-          (scenario.swaps_axes ? uses[i].swapped : uses[i].requests).push_back({lanes, active});
-        });
-  }
-  for (std::size_t i = 0; i < uses.size(); ++i) {
-    uses[i].access = accesses[i];
-    if (!uses[i].requests.empty()) arrays_[array_of(*accesses[i])].push_back(std::move(uses[i]));
-  }
+  return is_free({access.lanes, access.active});
 }
 
 Fix BankFixer::fix_for(std::span<const Access* const> targets) const {
@@ -295,12 +281,14 @@ Fix BankFixer::fix_for(std::span<const Access* const> targets) const {
       for (const std::int64_t row :
            is_declared ? std::vector{static_cast<std::int64_t>(size / declared->second)}
                        : search.row_lengths()) {
-        if (const auto text = (search.*change)(row)) return {*text, true};
+        if (const auto text = (search.*change)(row))
+          return {*text, true, change == &Search::padding};
       }
     }
   }
-  if (!swap_harms_global_ && searches[0].swapping_works())
-    return {"swap the roles of threadIdx.x and threadIdx.y, and the block's two sizes", true};
+  if (!swap_.harms() &&
+      std::ranges::all_of(targets, [&](const Access* one) { return swap_.mends(*one); }))
+    return {AxisSwap::fix, true};
   for (const Search& search : searches) {
     if (const auto text = search.skew()) return {*text, true};
   }

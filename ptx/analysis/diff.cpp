@@ -45,8 +45,7 @@ std::vector<Line> read_lines(const FunctionReport& function, Shapes& shapes) {
     std::string shape;
     bool in_sources = false;
     int depth = 0;
-    // The report of a file with no PTX has SASS, whose labels start with a dot.
-    const bool is_sass = function.line == 0 && function.machine_instructions != 0;
+    const bool is_sass = function.is_machine_code;  // Its labels start with a dot.
     for (std::string_view rest = row.text; !rest.empty();) {
       const auto length =
           static_cast<std::size_t>(std::ranges::find_if_not(rest, in_name) - rest.begin());

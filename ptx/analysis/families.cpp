@@ -40,12 +40,13 @@ void find_merges(const Subject& subject, const Family& family, Access& access,
   const std::int64_t offset = access.address.constant_term();
   if (offset < INT32_MIN || offset > INT32_MAX) return;
   InstructionReport& row = report.instructions[access.instruction];
-  access.merged_bytes = std::max(access.bytes, sass_bytes(row));
+  if (const std::uint32_t own = sass_bytes(row); own != 0) {
+    access.merged_bytes = std::max(access.bytes, own);
+    return;
+  }
   unsigned tried = 0;
   for (auto other = family.by_offset.lower_bound(offset - 15);
-       sass_bytes(row) == 0 && other != family.by_offset.end() && other->first < offset + 16 &&
-       ++tried < 64;
-       ++other) {
+       other != family.by_offset.end() && other->first < offset + 16 && ++tried < 64; ++other) {
     const InstructionReport& wide = report.instructions[other->second->instruction];
     const std::uint32_t width = sass_bytes(wide);
     if (width <= access.bytes || other->second->lanes[0] / width != access.lanes[0] / width)

@@ -14,11 +14,6 @@
 namespace ptxlab::ir {
 namespace {
 
-bool is_launchable(const Extent& block) {
-  const double threads = 1.0 * block[0] * block[1] * block[2];
-  return threads >= 1 && threads <= most_threads;
-}
-
 /// A usual shape for the axes that the function reads. A tiled kernel gives away its width when it
 /// multiplies `%ctaid.x` by a constant.
 Extent guess_block(const Function& function) {
@@ -97,12 +92,8 @@ void inspect_resources(const Subject& subject, Advisor& advisor) {
 
   const std::uint64_t shared =
       std::uint64_t{resources.shared_bytes} + subject.options.dynamic_shared_bytes;
-  const OccupancyQuery query{
-      subject.threads(),
-      resources.registers,
-      static_cast<std::uint32_t>(std::min<std::uint64_t>(shared, UINT32_MAX)),
-      {},
-      resources.barriers};
+  const OccupancyQuery query =
+      occupancy_query(subject.block, resources, subject.options.dynamic_shared_bytes);
   const Occupancy& result = report.occupancy.emplace(occupancy(subject.gpu, query));
   if (report.block_assumed) return;
   // Low occupancy is often the price of a good tile, so only what another block size mends is
@@ -132,6 +123,20 @@ void inspect_resources(const Subject& subject, Advisor& advisor) {
 }
 
 }  // namespace
+
+bool is_launchable(const Extent& block) {
+  const double threads = 1.0 * block[0] * block[1] * block[2];
+  return threads >= 1 && threads <= most_threads;
+}
+
+OccupancyQuery occupancy_query(const Extent& block, const Resources& resources,
+                               std::uint32_t dynamic_shared_bytes) {
+  const std::uint64_t shared = std::uint64_t{resources.shared_bytes} + dynamic_shared_bytes;
+  return {.block_threads = block[0] * block[1] * block[2],
+          .registers = resources.registers,
+          .shared_bytes = static_cast<std::uint32_t>(std::min<std::uint64_t>(shared, UINT32_MAX)),
+          .barriers = resources.barriers};
+}
 
 void inspect(const Module& module, const Function& function, const ControlFlowGraph& graph,
              const AnnotateOptions& options, const GpuModel& gpu, FunctionReport& report) {
@@ -168,6 +173,8 @@ void inspect(const Module& module, const Function& function, const ControlFlowGr
   inspect_arithmetic(subject, advisor);
   inspect_spills(subject, advisor);
   inspect_resources(subject, advisor);
+  advise_on_products(subject, advisor);
+  advise_on_pipelines(subject, traffic, advisor);
   advisor.finish();
   find_fates(subject, report);
   inspect_cycles(subject, report);

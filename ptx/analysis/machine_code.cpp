@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ptx/analysis/inspect.hpp"
 #include "ptx/image/sass.hpp"
 #include "ptx/ir/effects.hpp"
 #include "ptx/support/strings.hpp"
@@ -120,11 +121,8 @@ void inspect_spills(const Subject& subject, Advisor& advisor) {
   const double executions =
       code.sass.empty() ? resources.spill_bytes / 2.0 : trace_spills(code, report, spills);
   for (const Resources& other : code.with_more_registers) {
-    const OccupancyQuery query{subject.threads(),
-                               other.registers,
-                               other.shared_bytes + subject.options.dynamic_shared_bytes,
-                               {},
-                               other.barriers};
+    const OccupancyQuery query =
+        occupancy_query(subject.block, other, subject.options.dynamic_shared_bytes);
     spills.caps.push_back({other, occupancy(subject.gpu, query).occupancy});
   }
 

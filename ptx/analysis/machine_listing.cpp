@@ -73,6 +73,7 @@ const SassMeaning& meaning_of(const sass::Operation& operation) {
 
 FunctionReport list_machine_code(const std::string& name, const MachineCode& code) {
   FunctionReport report{.name = name, .demangled = demangle(name), .resources = code.resources};
+  report.is_machine_code = true;
   report.machine_instructions = code.sass.size();
   std::uint32_t spill_bytes = 0;
   for (const SassInstruction& instruction : code.sass) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "ptx/analysis/advice.hpp"
 #include "ptx/analysis/bank_fixes.hpp"
@@ -16,14 +17,6 @@ using Severity = Advice::Severity;
 
 std::int64_t lane_step(const Access& access) {
   return static_cast<std::int64_t>(access.lanes[1] - access.lanes[0]);
-}
-
-/// The cost if lanes that are `step` bytes apart were `width` apart, and took that many bytes each.
-Cost cost_if_packed(const Access& access, std::int64_t step, std::uint32_t width) {
-  Row lanes = access.lanes;
-  const std::uint64_t first = std::ranges::min(lanes);
-  for (std::uint64_t& lane : lanes) lane = (lane - first) / step * width;
-  return cost_of(access.space, lanes, access.active, width, access.is_load);
 }
 
 /// Whether a thread goes on through all the `step` bytes up to its neighbour's, unrolled or in a
@@ -43,7 +36,8 @@ class MemoryAdvisor {
       : subject_(subject),
         traffic_(traffic),
         advisor_(advisor),
-        rows_(advisor.report().instructions) {}
+        rows_(advisor.report().instructions),
+        swap_(subject, traffic) {}
 
   void advise(const Family& family) {
     for (const Access* access : family.members) {
@@ -60,7 +54,7 @@ class MemoryAdvisor {
   /// One fix for all of an array's conflicts is best. Failing that, each line may have its own.
   void advise_on_conflicts() const {
     if (conflicts_.empty()) return;
-    const BankFixer fixer(subject_, traffic_, advisor_.report());
+    const BankFixer fixer(subject_, traffic_, swap_, advisor_.report());
     constexpr int most_searches = 32;
     int searches = 0;
     for (const auto& [array, conflicts] : conflicts_) {
@@ -83,8 +77,7 @@ class MemoryAdvisor {
       }
       for (const Conflict& conflict : conflicts) {
         const Fix& fix = own.at(line_of(*conflict.access));
-        const bool pads = fix.verified && fix.text.starts_with("pad");
-        report_conflict(conflict, pads ? fix : interleaving_for(conflict).value_or(fix));
+        report_conflict(conflict, fix.pads ? fix : interleaving_for(conflict, fixer).value_or(fix));
       }
     }
   }
@@ -142,38 +135,29 @@ class MemoryAdvisor {
     return {};
   }
 
-  /// Whether a new layout that packs this access's lanes leaves the array's other accesses packed
-  /// too.
-  [[nodiscard]] bool packing_works(const Access& access, std::int64_t step) const {
-    const auto [count, ideal] = cost_if_packed(access, step, access.bytes);
-    const auto [entry, is_new] = has_one_step_.try_emplace({access.base, step});
-    if (is_new) {
-      entry->second = std::ranges::all_of(traffic_.accesses, [&](const Access& other) {
-        return other.base != access.base || lane_step(other) == step;
-      });
-    }
-    return count == ideal && !access.base.empty() && entry->second;
+  /// What an access costs if its array, of elements of `step` bytes, is split by field.
+  [[nodiscard]] static Cost cost_if_split(const Access& access, std::uint64_t step) {
+    constexpr unsigned field_bits = 44;
+    Row lanes = access.lanes;
+    for (std::uint64_t& lane : lanes)
+      lane = (lane % step << field_bits) + lane / step * access.bytes;
+    return cost_of(access.space, lanes, access.active, access.bytes, access.is_load);
   }
 
-  /// What swapping `%tid.x` and `%tid.y` would do: to this access, and whether it harms another.
-  [[nodiscard]] std::pair<bool, bool> try_swap(const Access& access) const {
-    if (!swapped_) {
-      swapped_.emplace();
-      std::vector<const Access*> all;
-      for (const Access& one : traffic_.accesses) {
-        if (one.origin == Origin::followed && is_one_of(one.space, Space::global, Space::shared))
-          all.push_back(&one);
-      }
-      resample(subject_, traffic_, {.swaps_axes = true}, all,
-               [&](std::size_t i, const Row& lanes, std::uint32_t active) {
-                 const Cost cost = (*swapped_)[all[i]] =
-                     cost_of(all[i]->space, lanes, active, all[i]->bytes, all[i]->is_load);
-                 swap_harms_ |=
-                     cost.count >= 2 * cost.ideal && cost.count > all[i]->active_cost.count;
-               });
+  /// Whether such a split mends this access, and harms no other access to the array.
+  [[nodiscard]] bool splitting_works(const Access& access, std::int64_t step) const {
+    const auto [entry, is_new] = is_safe_to_split_.try_emplace({access.base, step});
+    if (is_new) {
+      entry->second = std::ranges::all_of(traffic_.accesses, [&](const Access& other) {
+        if (other.base != access.base) return true;
+        if (other.origin != Origin::followed || std::cmp_greater_equal(other.bytes, step))
+          return false;
+        const auto [count, ideal] = cost_if_split(other, step);
+        return count < 2 * ideal || count <= other.active_cost.count;
+      });
     }
-    const auto cost = swapped_->find(&access);
-    return {cost != swapped_->end() && cost->second.count < 2 * cost->second.ideal, swap_harms_};
+    const auto [count, ideal] = cost_if_split(access, step);
+    return count < 2 * ideal && !access.base.empty() && entry->second;
   }
 
   void advise_on_rows(const Access& access, const Rows& rows) const {
@@ -224,7 +208,8 @@ class MemoryAdvisor {
                           : fmt::format(", or declare the structure alignas({})", step)),
                   .verified = after.count < 2 * after.ideal});
     }
-    const Cost after = cost_if_packed(access, step, access.bytes);
+    const Cost after = cost_of(access.space, interleaved(access.lanes, step, access.bytes),
+                               access.active, access.bytes, access.is_load);
     const std::uint32_t if_wide =
         cost_as_part_of(access, access.lanes, access.active, 16).count * (step / 16);
     add(access, {.kind = "strided-access",
@@ -270,17 +255,15 @@ class MemoryAdvisor {
                                                  step, noun(access), count, ideal),
                           .fix = "use a structure of arrays, so that neighbouring threads' values "
                                  "of one field lie side by side",
-                          .verified = packing_works(access, step)});
+                          .verified = splitting_works(access, step)});
     }
 
     Fix fix{
         "let threadIdx.x step through consecutive elements, or pass the data through a shared "
         "tile"};
-    const auto [swap_mends, swap_harms] =
-        subject_.block[1] > 1 ? try_swap(access) : std::pair(false, false);
-    if (swap_mends && !swap_harms) {
-      fix = {"swap the roles of threadIdx.x and threadIdx.y, and the block's two sizes", true};
-    } else if (swap_mends) {
+    if (swap_.mends(access) && !swap_.harms()) {
+      fix = {AxisSwap::fix, true};
+    } else if (swap_.mends(access)) {
       fix = {
           "pass the data through a shared tile, and swap the roles of threadIdx.x and threadIdx.y "
           "on this side of it",
@@ -289,7 +272,7 @@ class MemoryAdvisor {
       fix = {is_plain == true
                  ? "store the array so that the elements which a warp needs lie side by side"
                  : "keep the elements that a warp needs side by side, as in a structure of arrays",
-             packing_works(access, step)};
+             splitting_works(access, step)};
     }
     const bool is_even =
         access.lanes[2] - access.lanes[1] == access.lanes[1] - access.lanes[0] && step != 0;
@@ -313,7 +296,6 @@ class MemoryAdvisor {
         predicted->pattern != AccessPattern::unit_stride ||
         !is_one_of(subject_.instruction(access.instruction).opcode, Opcode::ld, Opcode::st))
       return;
-    const Cost after = cost_if_packed(access, access.bytes, 16);
     add(access,
         {.kind = "narrow-access",
          .severity = Severity::medium,
@@ -322,8 +304,7 @@ class MemoryAdvisor {
              access.bytes, access.bytes * warp_size),
          .fix = fmt::format("let each thread take {} neighbouring elements in one 16-byte access, "
                             "through a type such as uint4",
-                            16 / access.bytes),
-         .verified = after.count == after.ideal},
+                            16 / access.bytes)},
         2);
   }
 
@@ -348,13 +329,13 @@ class MemoryAdvisor {
 
   /// A thread that takes a run of several pieces could take the same number in turn with its
   /// neighbours.
-  [[nodiscard]] static std::optional<Fix> interleaving_for(const Conflict& conflict) {
+  [[nodiscard]] static std::optional<Fix> interleaving_for(const Conflict& conflict,
+                                                           const BankFixer& fixer) {
     const Access& access = *conflict.access;
     const std::int64_t step = lane_step(access);
     const std::uint32_t piece = access.merged_bytes;
-    if (step <= piece || step % piece != 0 || !takes_whole_step(*conflict.family, access, step))
-      return {};
-    if (const Cost after = cost_if_packed(access, step, piece); after.count != after.ideal)
+    if (step <= piece || step % piece != 0 || !takes_whole_step(*conflict.family, access, step) ||
+        !fixer.interleaving_works(access, step))
       return {};
     return Fix{fmt::format("give each thread {} pieces of {} B that lie next to its neighbours' "
                            "pieces, in place of "
@@ -415,9 +396,8 @@ class MemoryAdvisor {
   Advisor& advisor_;
   std::vector<InstructionReport>& rows_;
   std::map<std::uint64_t, std::vector<Conflict>> conflicts_;  ///< By array.
-  mutable std::map<std::pair<std::string, std::int64_t>, bool> has_one_step_;
-  mutable std::optional<std::map<const Access*, Cost>> swapped_;
-  mutable bool swap_harms_ = false;
+  AxisSwap swap_;
+  mutable std::map<std::pair<std::string, std::int64_t>, bool> is_safe_to_split_;
 };
 
 }  // namespace

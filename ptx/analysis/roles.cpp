@@ -15,7 +15,7 @@ enum Task : std::uint8_t { copies_in = 1, multiplies = 2, copies_out = 4 };
 unsigned task_of(const Instruction& instruction) {
   if (effects_of(instruction).unit == Unit::tensor) return multiplies;
   if (!is_async_copy(instruction)) return 0;
-  return instruction.space() == Space::global ? copies_out : copies_in;
+  return copies_to_shared(instruction) ? copies_in : copies_out;
 }
 
 std::string describe_tasks(unsigned tasks) {

@@ -38,7 +38,7 @@ Space space_of(const Instruction& instruction, MemoryEffect::In space) {
 
 bool is_lanewise(const Instruction& instruction, MemoryEffect::Direction direction) {
   const MemoryEffect* access = lanewise_access(instruction);
-  return access != nullptr && access->direction == direction && !moves_matrices(instruction);
+  return access != nullptr && access->direction == direction && !moves_matrix_rows(instruction);
 }
 
 }  // namespace
@@ -86,11 +86,20 @@ bool is_atomic(const Instruction& instruction) {
   return is_lanewise(instruction, MemoryEffect::Direction::update);
 }
 
-bool moves_matrices(const Instruction& instruction) {
+bool moves_matrix_rows(const Instruction& instruction) {
+  const MemoryEffect* access = lanewise_access(instruction);
+  return access != nullptr && access->width == MemoryEffect::Width::matrix_row;
+}
+
+bool moves_fragment(const Instruction& instruction) {
   const Effects& effects = effects_of(instruction);
   return effects.collective == Collective::warp && effects.memory.size() == 1 &&
          effects.memory[0].object == MemoryEffect::Object::data &&
-         effects.memory[0].width != MemoryEffect::Width::typed;
+         effects.memory[0].width == MemoryEffect::Width::opaque;
+}
+
+bool copies_to_shared(const Instruction& instruction) {
+  return is_async_copy(instruction) && instruction.space() != Space::global;
 }
 
 bool is_async_copy(const Instruction& instruction) {

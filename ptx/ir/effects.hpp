@@ -138,10 +138,14 @@ const MemoryEffect* lanewise_access(const Instruction& instruction);
 bool is_plain_load(const Instruction& instruction);
 bool is_plain_store(const Instruction& instruction);
 bool is_atomic(const Instruction& instruction);
-/// The warp moves whole matrices between memory and its registers.
-bool moves_matrices(const Instruction& instruction);
+/// The warp moves whole matrices, and each lane gives the address of one row.
+bool moves_matrix_rows(const Instruction& instruction);
+/// The warp moves a fragment of one matrix, whose address all its lanes give.
+bool moves_fragment(const Instruction& instruction);
 /// It starts to copy from one address to another.
 bool is_async_copy(const Instruction& instruction);
+/// One whose destination is shared memory.
+bool copies_to_shared(const Instruction& instruction);
 
 /// The bytes that each lane moves through its first address; 0 if the text does not say.
 std::uint32_t access_bytes(const Instruction& instruction);

@@ -27,7 +27,7 @@ bool regroups_lanes(const ir::Instruction& instruction) {
   const ir::Effects& effects = ir::effects_of(instruction);
   return effects.control == ir::Control::call ||
          (effects.collective != ir::Collective::none && effects.unit != ir::Unit::tensor &&
-          !ir::moves_matrices(instruction));
+          !ir::moves_matrix_rows(instruction) && !ir::moves_fragment(instruction));
 }
 
 /// The wavefronts of a full warp at these strides, if they have no conflict in any warp; else 0.

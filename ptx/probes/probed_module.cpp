@@ -1,6 +1,7 @@
 #include "ptx/probes/probed_module.hpp"
 
 #include "ptx/edit/extract.hpp"
+#include "ptx/edit/register_cap.hpp"
 #include "ptx/ir/effects.hpp"
 #include "ptx/probes/call_sequences.hpp"
 #include "ptx/probes/contractions.hpp"
@@ -105,13 +106,6 @@ void allow_collectives(ir::Module& module) {
   module.version = std::max(module.version, 63U);
   if (target_number(module) < 70) module.targets.front() = "sm_70";
   std::erase(module.targets, "map_f64_to_f32");
-}
-
-void cap_registers(ir::Function& kernel, std::uint32_t most) {
-  std::erase_if(kernel.directives, [](const ir::Directive& directive) {
-    return is_one_of(directive.name, "maxnreg", "minnctapersm", "maxnctapersm", "maxntid");
-  });
-  kernel.directives.push_back({"maxnreg", {most}});
 }
 
 }  // namespace
@@ -236,7 +230,7 @@ std::string ProbedModule::finish(RegisterPool pool) const {
   ir::Module probed = ir::parse(module_.text(), {.warnings = &warnings});
   const std::string& name = target_.module.functions[target_.kernel].name;
   const auto kernel = std::ranges::find(probed.functions, name, &ir::Function::name);
-  cap_registers(*kernel, target_.most_registers);
+  ir::cap_registers(*kernel, target_.most_registers);
   allow_collectives(probed);
   return ir::to_string(
       ir::extract(probed, kernel - probed.functions.begin(),

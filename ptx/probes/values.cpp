@@ -133,9 +133,8 @@ std::vector<Request> requests_of(const Builder& at, const ProbedFunction& functi
                     memory.bytes,
                     address_of(at, handle.operand(memory.operand), memory.space),
                     guard};
-    if (is_one_of(original.opcode, Opcode::wmma_load, Opcode::wmma_store))
-      return fragment_requests(at, original, handle, request);
-    if (ir::moves_matrices(original) && !original.has(ir::Flag::x4)) {
+    if (ir::moves_fragment(original)) return fragment_requests(at, original, handle, request);
+    if (ir::moves_matrix_rows(original) && !original.has(ir::Flag::x4)) {
       const int rows = original.has(ir::Flag::x2) ? 16 : 8;
       request.active = both(at, guard, at.compute("setp.lt.u32", special(at, "%laneid"), rows));
     } else if (original.opcode == Opcode::cp_async && memory.operand == 1) {

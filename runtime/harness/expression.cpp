@@ -215,4 +215,10 @@ std::uint64_t evaluate_size(std::string_view text, const Definitions& definition
   return static_cast<std::uint64_t>(size);
 }
 
+void define(Definitions& definitions, std::string_view text) {
+  const std::size_t equals = text.find('=');
+  definitions[std::string(text.substr(0, equals))] =
+      equals == std::string_view::npos ? "1" : text.substr(equals + 1);
+}
+
 }  // namespace ptxlab

@@ -46,4 +46,7 @@ class Expression {
 std::uint64_t evaluate_size(std::string_view text, const Definitions& definitions,
                             std::uint64_t least, std::uint64_t most);
 
+/// Adds or replaces what `-D` takes: NAME=VALUE, or NAME for a value of 1.
+void define(Definitions& definitions, std::string_view text);
+
 }  // namespace ptxlab

@@ -14,7 +14,7 @@ ptxlab_add_tool_suite(tool
 
 ptxlab_add_tool_suite(image SOURCES image_test.cpp DEFINITIONS PTXLAB_CUDA_BIN="${PTXLAB_CUDA_ROOT}/bin/")
 
-ptxlab_add_tool_suite(listing SOURCES advice_test.cpp views_test.cpp builds_test.cpp
+ptxlab_add_tool_suite(listing SOURCES advice_test.cpp product_advice_test.cpp views_test.cpp builds_test.cpp
   DEFINITIONS PTXLAB_CUDA_BIN="${PTXLAB_CUDA_ROOT}/bin/")
 
 ptxlab_add_tool_suite(cycles SOURCES cycles_test.cpp)

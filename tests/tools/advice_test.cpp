@@ -102,6 +102,36 @@ TEST_CASE_FIXTURE(AdviceTool,
   CHECK(kernel_of("profile k.cu -D PAD=4 -D SPLIT=1 --no-resources").at("advice").empty());
 }
 
+TEST_CASE_FIXTURE(AdviceTool, "pieces are interleaved only where that removes the conflict") {
+  // Rows of a multiple of 32 words put their lanes on the same banks, in whatever order.
+  write("k.cu", R"(// launch: --grid 1 --block 32 --arg 'f32[32]'
+__global__ void k(float* out) {
+  __shared__ volatile float s[512];
+  const unsigned row = threadIdx.x / 16 * ROW, x = threadIdx.x % 16;
+  out[threadIdx.x] = SPLIT ? s[row + x] + s[row + x + 16] : s[row + 2 * x] + s[row + 2 * x + 1];
+})");
+  for (const auto& [row, works] : {std::pair(48, true), {64, false}}) {
+    const std::string flags = fmt::format("-D ROW={} -D SPLIT=", row);
+    REQUIRE(conflicts(flags + "0") > 0);
+    CHECK((conflicts(flags + "1") == 0) == works);
+    if (!works)
+      CHECK_FALSE(contains(advice_on(flags + "0", "bank-conflict").value("fix", ""), "pieces"));
+  }
+}
+
+TEST_CASE_FIXTURE(AdviceTool, "a structure of arrays is tested on every access to the array") {
+  write("k.cu", R"(struct Body { float x, y, z, mass, charge, spin; };
+__global__ void k(Body* b, float* o) {
+  o[threadIdx.x] = b[threadIdx.x].x + b[threadIdx.x].mass + OTHER;
+})");
+  const auto is_tested = [&](const std::string& other) {
+    return advice_on("-D 'OTHER=" + other + "'", "array-of-structures").at("verified");
+  };
+  CHECK(is_tested("b[0].y") == true);
+  CHECK(is_tested("((float*)b)[4096 + threadIdx.x]") == false);
+  CHECK(is_tested("b[(int)o[threadIdx.x]].y") == false);
+}
+
 TEST_CASE_FIXTURE(AdviceTool, "advice is ranked by how often its loop runs") {
   write("k.cu", R"(// launch: --grid 1 --block 32 --arg 'f32[2048]' --arg TRIPS
 __global__ void k(float* out, int trips) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "jit/unit/machine_file.hpp"
 #include "ptxlab/render.hpp"
 #include "ptxlab/sheet.hpp"
 #include "ptxlab/timer.hpp"
@@ -69,11 +70,10 @@ struct UnitFlags {
   /// Its `gpu` is null unless `--gpu` was given. `file` is what `--compile-commands` is asked
   /// about.
   [[nodiscard]] jit::UnitOptions options(const std::string& file) const;
-  enum class Wanted : std::uint8_t { table, listing, every_listing };
   /// Empty unless `source` is a compiled file with no PTX, or a library of which only the table is
   /// wanted. Prints its notes.
   [[nodiscard]] std::optional<jit::Inspection> inspect_if_machine_code(const jit::Source& source,
-                                                                       Wanted wanted) const;
+                                                                       jit::Wanted wanted) const;
   /// Prints the compiler's warnings.
   [[nodiscard]] jit::Unit build(const jit::Source& source) const;
 };

@@ -5,6 +5,7 @@
 #include "ptx/gpu/card.hpp"
 #include "ptx/support/fail.hpp"
 #include "ptx/support/strings.hpp"
+#include "runtime/harness/expression.hpp"
 #include "runtime/wrapper/device_choice.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/flags.hpp"
@@ -132,12 +133,11 @@ const GpuModel& UnitFlags::model() const {
 
 Definitions UnitFlags::definitions() const {
   Definitions all;
-  for (const std::string& define : defines) {
-    const std::size_t equals = define.find('=');
-    if (leading_name(define).empty() || is_digit(define.front())) {
-      fail(ErrorKind::usage, "-D '{}': expected NAME or NAME=VALUE", define);
+  for (const std::string& text : defines) {
+    if (leading_name(text).empty() || is_digit(text.front())) {
+      fail(ErrorKind::usage, "-D '{}': expected NAME or NAME=VALUE", text);
     }
-    all[define.substr(0, equals)] = equals == std::string::npos ? "1" : define.substr(equals + 1);
+    define(all, text);
   }
   return all;
 }
@@ -156,15 +156,12 @@ jit::UnitOptions UnitFlags::options(const std::string& file) const {
 }
 
 std::optional<jit::Inspection> UnitFlags::inspect_if_machine_code(const jit::Source& source,
-                                                                  Wanted wanted) const {
+                                                                  jit::Wanted wanted) const {
   if (source.language != jit::Language::compiled) return {};
   const jit::UnitOptions options{.compile = {.defines = definitions(), .arch = compile.arch},
                                  .launch = launch,
                                  .gpu = &model()};
-  std::optional<jit::Inspection> inspection;
-  if (wanted == Wanted::table) inspection = jit::inspect_library(source, options);
-  if (!inspection && jit::has_only_machine_code(source, launch.kernel))
-    inspection = jit::inspect_machine_code(source, options, wanted == Wanted::every_listing);
+  std::optional<jit::Inspection> inspection = jit::inspect_machine_code(source, options, wanted);
   if (!inspection) return {};
   UnitFlags flags = *this;
   note_ignored({flags.compile_group(), flags.launch_group()}, "on machine code",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ptx/analysis/work.hpp"
 #include "ptx/support/strings.hpp"
 #include "tools/render/folds.hpp"
 #include "tools/render/phrases.hpp"
@@ -14,7 +15,7 @@ std::vector<std::string> describe_widths(const FunctionReport& function) {
   std::vector<std::pair<double, std::string>> lines;
   for (const AccessWidth& width : function.widths) {
     double work = 0;
-    for (const std::uint32_t i : width.instructions) work += work_of(function.instructions[i]);
+    for (const std::uint32_t i : width.instructions) work += ir::work_of(function.instructions[i]);
     const InstructionReport& first = function.instructions[width.instructions[0]];
     const bool is_known = function.machine_instructions != 0;
     lines.emplace_back(
@@ -71,7 +72,7 @@ std::vector<std::string> describe_spills(const FunctionReport& function) {
 }
 
 std::string describe_fates(const FunctionReport& function) {
-  if (function.machine_instructions == 0 || function.line == 0) return {};
+  if (function.machine_instructions == 0 || function.is_machine_code) return {};
   std::vector<std::string> parts;
   for (const auto& [fate, words] : {std::pair(Fate::merged, "merged into wider accesses"),
                                     {Fate::fused, "fused"},

@@ -99,7 +99,8 @@ void write_changed_advice(Text& text, const FunctionDiff& function) {
       text.field("advice was", words(*before)).field("and is", after->message);
     }
   }
-  if (function.left->advice.empty() && function.right->advice.empty() && function.left->line != 0)
+  if (function.left->advice.empty() && function.right->advice.empty() &&
+      !function.left->is_machine_code)
     text.field("advice", "none");
 }
 
@@ -148,7 +149,7 @@ void write_changes(Text& text, const FunctionDiff& function) {
                                                    : describe_changes(function.count_changes));
   write_changed_lines(text, function);
   write_pair(text, "resources", function, [](const FunctionReport& side) {
-    return side.resources ? describe(*side.resources) + (side.line != 0 ? " (ptxas)" : "")
+    return side.resources ? describe(*side.resources) + (side.is_machine_code ? "" : " (ptxas)")
                           : "unknown";
   });
   write_pair(text, "occupancy", function, [](const FunctionReport& side) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "ptx/analysis/work.hpp"
 #include "ptx/support/strings.hpp"
 
 namespace ptxlab::render {
@@ -30,23 +31,6 @@ std::vector<std::uint32_t> likenesses_of(const FunctionReport& function) {
     all.push_back(numbers.try_emplace(key, numbers.size()).first->second);
   }
   return all;
-}
-
-/// A warp's tensor core takes about as long over 512 terms as the warp does to issue an
-/// instruction.
-double weight_of_product(const InstructionReport& row) {
-  if (row.class_name != "matrix" || !contains(row.text, "mma") || contains(row.text, ".load") ||
-      contains(row.text, ".store"))
-    return 0;
-  for (const std::string_view word : split(row.text, '.')) {
-    const std::string sizes =
-        replace_all(replace_all(word.substr(word.empty() ? 0 : 1), "n", " "), "k", " ");
-    const std::vector<std::string_view> parts = split(sizes, ' ');
-    double terms = word.starts_with('m') && parts.size() == 3 ? 1 : 0;
-    for (const std::string_view part : parts) terms *= parse_number<unsigned>(part).value_or(0);
-    if (terms != 0) return terms / 512 / (contains(row.text, "wgmma") ? 4 : 1);
-  }
-  return 0;
 }
 
 void find_folds(std::span<const std::uint32_t> keys, std::uint32_t begin, std::uint32_t end,
@@ -76,7 +60,7 @@ void find_folds(std::span<const std::uint32_t> keys, std::uint32_t begin, std::u
 std::vector<Fold> folds_of(const FunctionReport& function) {
   std::vector<Fold> folds;
   const std::vector<std::uint32_t> keys = likenesses_of(function);
-  const auto runs = [&](std::uint32_t i) { return work_of(function.instructions[i]) > 0; };
+  const auto runs = [&](std::uint32_t i) { return ir::work_of(function.instructions[i]) > 0; };
   std::uint32_t done = 0;
   for (std::uint32_t begin = 0, end = 0; begin < keys.size(); begin = end + 1) {
     for (end = begin; end < keys.size() && !runs(end);) ++end;
@@ -104,20 +88,10 @@ std::string describe(const Fold& fold, const FunctionReport& function) {
                      times == 1 ? "once more" : count_of(times, "more time"), lines);
 }
 
-double work_of(const InstructionReport& instruction) {
-  const double product = weight_of_product(instruction);
-  if (const auto& counted = instruction.counted)
-    return static_cast<double>(counted->work()) + product * counted->executions;
-  const std::optional<AccessPrediction>& access = instruction.predicted.access;
-  return instruction.expected_executions *
-         (1 + product +
-          (access ? access->sectors.value_or(0) + access->wavefronts.value_or(0) : 0));
-}
-
 std::vector<HotLoop> hot_loops(const FunctionReport& function) {
   std::vector<double> work_before = {0};
   for (const InstructionReport& row : function.instructions)
-    work_before.push_back(work_before.back() + work_of(row));
+    work_before.push_back(work_before.back() + ir::work_of(row));
   std::vector<HotLoop> loops;
   for (const LoopReport& loop : function.loops) {
     if (loop.first > loop.last || work_before.back() == 0) continue;

@@ -21,10 +21,6 @@ std::vector<Fold> folds_of(const FunctionReport& function);
 /// "63 more like it, on lines 120 to 182".
 std::string describe(const Fold& fold, const FunctionReport& function);
 
-/// One for each execution, sector and wavefront, and more for a matrix product: counted if there
-/// are counts, and else predicted.
-double work_of(const InstructionReport& instruction);
-
 struct HotLoop {
   const LoopReport* loop = nullptr;
   double share = 0;  ///< Of the function's work, with that of the loops inside it.

@@ -188,7 +188,7 @@ Statistics statistics_of(const HostArray& array) {
 std::string describe(const LoopReport& loop, const FunctionReport& function) {
   if (loop.first > loop.last) return "an empty loop";
   std::string heading =
-      fmt::format("{}lines {} to {}, {}{}", function.line == 0 ? "" : "PTX ",
+      fmt::format("{}lines {} to {}, {}{}", function.is_machine_code ? "" : "PTX ",
                   function.instructions[loop.first].line, function.instructions[loop.last].line,
                   count_of(loop.last - loop.first + 1, "instruction"),
                   loop.trips ? ", " + count_of(*loop.trips, "trip") : "");

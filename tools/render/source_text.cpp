@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ptx/analysis/work.hpp"
 #include "ptx/support/strings.hpp"
 #include "tools/render/folds.hpp"
 #include "tools/render/phrases.hpp"
@@ -20,7 +21,7 @@ void keep_busiest_lines(FileRows& files) {
   constexpr std::size_t most = 6;
   const auto work_on = [](const LineRows& rows) {
     double work = 0;
-    for (const InstructionReport* row : rows) work += work_of(*row);
+    for (const InstructionReport* row : rows) work += ir::work_of(*row);
     return work;
   };
   std::vector<double> works;
@@ -44,7 +45,7 @@ void write_line_costs(Text& text, const LineRows& rows, std::size_t column) {
   };
   std::vector<Group> groups;
   for (const InstructionReport* row : rows) {
-    if (work_of(*row) == 0) continue;
+    if (ir::work_of(*row) == 0) continue;
     const Counted counted = row->counted.value_or(Counted());
     if (row->counted ? describe_counts(counted).empty()
                      : !row->predicted.access && !row->predicted.costly)
@@ -83,7 +84,7 @@ bool write_source_view(Text& text, const jit::Inspection& inspection, const Opti
   FileRows files;
   double work = 0;
   for (const InstructionReport& row : function.instructions) {
-    work += work_of(row);
+    work += ir::work_of(row);
     if (const auto home = home_of(row); home && is_listed(options, row.class_name))
       files[home->file][home->line].push_back(&row);
   }
@@ -124,7 +125,7 @@ bool write_source_view(Text& text, const jit::Inspection& inspection, const Opti
       std::uint64_t executions = 0;
       std::uint64_t lanes = 0;
       for (const InstructionReport* row : rows) {
-        own += work_of(*row);
+        own += ir::work_of(*row);
         live = std::max(live, row->live_registers);
         if (!row->counted) continue;
         executions += row->counted->executions;

@@ -300,6 +300,7 @@ struct FunctionReport {
   std::vector<AccessWidth> widths;
   std::optional<Spills> spills;
   std::uint32_t machine_instructions = 0;  ///< 0 if its SASS was not read.
+  bool is_machine_code = false;            ///< It came with no PTX, so its `instructions` are SASS.
 };
 
 struct Report {

@@ -41,7 +41,7 @@ struct Annotate {
     listing.check();
     const jit::Gate gate(listing.fail_if, unit_flags.definitions());
     const jit::Source source = jit::read_source(file);
-    using Wanted = UnitFlags::Wanted;
+    using jit::Wanted;
     const bool is_brief =
         is_one_of(listing.chosen_view(), render::View::summary, render::View::verdict);
     const auto wanted = !listing.fail_if.empty() ? Wanted::every_listing

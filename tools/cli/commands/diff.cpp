@@ -40,7 +40,7 @@ struct Diff {
       parse_flags({flags.compile_group(), flags.launch_group()}, split_words(options));
     });
     std::optional<jit::Inspection> machine =
-        flags.inspect_if_machine_code(source, UnitFlags::Wanted::every_listing);
+        flags.inspect_if_machine_code(source, jit::Wanted::every_listing);
     jit::Inspection inspection =
         machine ? std::move(*machine)
                 : jit::inspect(flags.build(source), {.resources = !no_resources});

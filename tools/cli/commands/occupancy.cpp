@@ -44,8 +44,7 @@ struct OccupancyCommand {
 
   [[nodiscard]] OccupancyQuery query_of_file() const {
     const jit::Source source = jit::read_source(file);
-    if (const auto machine =
-            unit_flags.inspect_if_machine_code(source, UnitFlags::Wanted::listing)) {
+    if (const auto machine = unit_flags.inspect_if_machine_code(source, jit::Wanted::resources)) {
       const std::vector<FunctionReport>& kernels = machine->report.kernels;
       if (kernels.size() > 1)
         fail(ErrorKind::usage, "{} has {} kernels; choose one with -k", file, kernels.size());

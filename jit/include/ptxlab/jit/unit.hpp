@@ -60,10 +60,11 @@ class Unit {
   /// What is known of a launch of any kernel, by its exact name.
   [[nodiscard]] LaunchSpec launch_of(const std::string& kernel) const;
 
-  /// The members of a kernel's struct parameters, by position and offset. CUDA source is compiled
-  /// again to learn them.
-  [[nodiscard]] std::map<std::pair<std::uint32_t, std::int64_t>, std::string> field_names(
-      const std::string& kernel) const;
+  /// The members of a kernel's struct parameters, by position and offset.
+  using FieldNames = std::map<std::pair<std::uint32_t, std::int64_t>, std::string>;
+  /// For each of these kernels, by exact name. CUDA source is compiled again to learn them.
+  [[nodiscard]] std::map<std::string, FieldNames> field_names(
+      const std::vector<std::string>& kernels) const;
 
   /// Parses the PTX first, so that a syntax error reads the same on every device.
   [[nodiscard]] Module load(const Context& context) const;
