@@ -39,7 +39,7 @@ ptxlab_part(gpu USES ir
     gpu/access_cost.cpp gpu/card.cpp gpu/cost_table.cpp gpu/gpu_model.cpp
     gpu/matrix_descriptor.cpp gpu/occupancy.cpp gpu/timing_parameters.cpp)
 ptxlab_embed(ptxlab_gpu_part gpu_files.hpp NAMESPACE ptxlab::gpu_files
-  FILES gpu/gpus.ini gpu/costs/h200.tsv)
+  FILES gpu/gpus.ini gpu/costs/h100-sxm.tsv gpu/costs/h200.tsv)
 
 ptxlab_part(analysis USES image gpu
   SOURCES

@@ -30,7 +30,8 @@ ptxlab_part(instruments USES harness probes
     instruments/gpu/checked_launch.cpp instruments/gpu/counted_launch.cpp
     instruments/gpu/probed_kernel.cpp instruments/gpu/prober.cpp instruments/gpu/probing.cpp
     instruments/gpu/stepped_launch.cpp instruments/gpu/timed_launch.cpp
-    instruments/recording/layout.cpp instruments/recording/recorder.cpp
+    instruments/recording/footprints.cpp instruments/recording/layout.cpp
+    instruments/recording/recorder.cpp
     instruments/profile/counters.cpp instruments/totals.cpp
     instruments/profile/profile_report.cpp instruments/profile/profiler.cpp
     instruments/check/accumulators.cpp instruments/check/async_order.cpp
@@ -44,8 +45,11 @@ ptxlab_part(instruments USES harness probes
 
 ptxlab_part(model USES instruments
   SOURCES
-    model/grid.cpp model/machine.cpp model/memory_system.cpp model/regions.cpp
-    model/schedule.cpp model/sm.cpp model/stream_recorder.cpp model/timeline.cpp model/timing.cpp)
+    model/alignment.cpp model/anchors.cpp model/estimate.cpp model/grid.cpp model/launch_model.cpp
+    model/machine_totals.cpp model/memory_system.cpp model/reasons.cpp model/regions.cpp
+    model/sass_graph.cpp model/sass_ops.cpp model/sass_program.cpp model/schedule.cpp model/sm.cpp
+    model/sm_memory.cpp model/stream_recorder.cpp model/surroundings.cpp model/timeline.cpp
+    model/timing.cpp)
 
 ptxlab_library(runtime wrapper harness instruments model)
 target_link_libraries(ptxlab_runtime PUBLIC ptxlab_ptx ptxlab_cuda_headers)

@@ -29,7 +29,7 @@ Objective Ranking::objective() const {
     return {text_, on_cpu_ ? "host time on the CPU device, which says nothing about a GPU"
                            : "measured on the GPU; the median"};
   }
-  if (formula_.needs(Formula::Source::model)) return {text_, "from the timing model; not measured"};
+  if (needs_model()) return {text_, std::string(modelled_basis)};
   return {text_, needs_counters() ? "counted on the CPU device; not a time"
                                   : "from ptxas and the occupancy model"};
 }

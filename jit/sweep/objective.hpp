@@ -8,6 +8,8 @@
 
 namespace ptxlab::jit {
 
+inline constexpr std::string_view modelled_basis = "from the timing model; not measured";
+
 class Ranking {
  public:
   /// An empty `expression` is the device's default. It may use `definitions` too. Throws a usage
@@ -15,6 +17,7 @@ class Ranking {
   Ranking(const std::string& expression, bool on_cpu, const Definitions& definitions);
 
   [[nodiscard]] Objective objective() const;
+  [[nodiscard]] bool needs_model() const { return formula_.needs(Formula::Source::model); }
   [[nodiscard]] bool needs_times() const { return formula_.needs(Formula::Source::timer); }
   [[nodiscard]] bool needs_counters() const {
     return formula_.needs(Formula::Source::model) || formula_.needs(Formula::Source::counters);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "jit/sweep/objective.hpp"
 #include "jit/sweep/results_file.hpp"
 #include "jit/sweep/space.hpp"
 #include "ptx/support/fail.hpp"
@@ -10,9 +11,14 @@
 namespace ptxlab::jit {
 namespace {
 
+/// The timing model does not tell variants apart that are closer than this.
+constexpr double model_resolution = 0.05;
+
 /// An objective may be any expression over the time, so it is taken to be in proportion to that.
-bool is_tied(const Trial& trial, const Trial& best) {
+bool is_tied(const Trial& trial, const Trial& best, const Objective& objective) {
   if (trial.objective == best.objective) return true;
+  if (objective.basis == modelled_basis)
+    return trial.objective - best.objective <= model_resolution * std::abs(best.objective);
   if (trial.times_ms.empty() || best.times_ms.empty() || best.objective <= 0) return false;
   const double best_ms = median_of(best.times_ms).value;
   const auto in_best_us = [&](const Trial& one) {
@@ -67,7 +73,8 @@ void put_in_order(SweepResults& results) {
   for (auto& [place, trial] : ordered) results.trials.push_back(std::move(trial));
   const std::vector<const Trial*> ranked = results.ranking();
   for (Trial& trial : results.trials)
-    trial.tied_with_best = trial.outcome == Outcome::correct && is_tied(trial, *ranked.front());
+    trial.tied_with_best =
+        trial.outcome == Outcome::correct && is_tied(trial, *ranked.front(), results.objective);
 }
 
 SweepResults merge_sweeps(const std::vector<std::string>& paths) {

@@ -25,6 +25,8 @@ constexpr std::size_t default_budget = 100;
 constexpr double leading_ratio = 1.05;
 constexpr std::size_t most_retimed = 12;
 constexpr std::size_t least_checked = 3;
+/// Times from different timing models cannot be ranked together.
+constexpr int model_version = 2;
 
 /// The names that constraints and the objective may use, besides the parameters.
 Definitions constants_of(const Source& source, const SweepOptions& options) {
@@ -175,17 +177,18 @@ class Sweep {
     const bool counts =
         !options_.objective.empty() && Ranking(options_.objective, true, names).needs_counters();
     const bool limited = options_.limits.warp_instructions != 0;
-    if (survey.compute_capability != 0 && (counts || limited)) {
-      const char* need = counts ? "the objective's counters" : "a limit on instructions";
+    const bool samples = options_.sample_blocks != 0;
+    if (survey.compute_capability != 0 && (counts || limited || samples)) {
+      const char* need = counts    ? "the objective's counters"
+                         : limited ? "a limit on instructions"
+                                   : "a sample of blocks";
       if (Selector(options_.device).kind == Selector::Kind::automatic) {
         note(fmt::format("using the CPU device, for {}", need));
         survey = {.model = survey.model};
-      } else if (limited) {
-        fail(ErrorKind::usage, "a limit on instructions needs the CPU device");
+      } else if (!counts) {
+        fail(ErrorKind::usage, "{} needs the CPU device", need);
       }
     }
-    if (survey.compute_capability == 0 && options_.cache)
-      note("--cache has no effect, because it applies only to times measured on a GPU");
     return survey;
   }
 
@@ -231,7 +234,8 @@ class Sweep {
                      {},
                      device.compute_capability,
                      options_.cache.value_or(CacheState::cold),
-                     options_.adaptive};
+                     options_.adaptive,
+                     options_.sample_blocks};
     // Each worker pays for its own, so it needs a second variant to gain.
     setup.compile.precompile_headers =
         space_.size() / options_.shard.count >= std::size_t{2} * jobs();
@@ -264,6 +268,10 @@ class Sweep {
       texts += pack(launch.cluster, launch.programmatic);
     texts += compiler_environment();
     if (!on_cpu) texts += pack(setup.cache, setup.adaptive);
+    if (setup.sample_blocks != 0) texts += pack(setup.sample_blocks);
+    if (ranking.needs_model()) texts += pack(setup.cache, model_version);
+    if (on_cpu && options_.cache && !ranking.needs_model())
+      note("--cache has no effect, because it applies only to a GPU's times and the model's");
     results_.fingerprint = digest(pack(
         texts, setup.compile.defines, setup.compile.arch, all_options(setup.compile), launch.kernel,
         launch.grid, launch.block, launch.shared, launch.arguments, launch.variables,

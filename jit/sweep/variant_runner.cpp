@@ -7,9 +7,10 @@
 
 #include "jit/sweep/objective.hpp"
 #include "jit/toolkit/architecture.hpp"
+#include "jit/unit/machine_arch.hpp"
 #include "ptx/gpu/card.hpp"
 #include "ptx/support/strings.hpp"
-#include "ptxlab/timing.hpp"
+#include "ptxlab/jit/model.hpp"
 #include "runtime/harness/device_compare.hpp"
 #include "runtime/harness/timer/statistics.hpp"
 
@@ -112,15 +113,14 @@ Assembly VariantRunner::assemble_kernel(const Unit& unit) const {
   if (!unit.machine_code().empty())
     return {{unit.machine_code().begin(), unit.machine_code().end()}};
   const LaunchSpec launch = unit.launch();
-  const int capability = setup_.runs_on != 0 ? setup_.runs_on : compute_capability(unit.gpu());
+  const int capability = setup_.runs_on;
+  if (capability == 0) return assemble_unit(unit, launch.kernel);
   const int known = Target::parse(nearest_architecture(capability)).number;
-  const bool as_named = setup_.runs_on == 0 && !unit.arch().empty();
   // Assembling one kernel drops the variables that it does not use, which may still be set.
-  Assembly assembly =
-      assemble(unit.ptx(), {.name = unit.ptx_name(),
-                            .arch = as_named ? unit.arch() : assembler_target(unit.ptx(), known),
-                            .kernel = launch.variables.empty() ? launch.kernel : "",
-                            .options = unit.ptxas_options()});
+  Assembly assembly = assemble(unit.ptx(), {.name = unit.ptx_name(),
+                                            .arch = assembler_target(unit.ptx(), known),
+                                            .kernel = launch.variables.empty() ? launch.kernel : "",
+                                            .options = unit.ptxas_options()});
   if (known != capability && unit.ptxas_options().empty()) assembly.cubin.clear();
   return assembly;
 }
@@ -242,23 +242,24 @@ Trial VariantRunner::measure() const {
     return run(unit, context,
                {.limits = setup_.limits,
                 .profile = profile,
-                .profiling = {.record = true},
+                .profiling = {setup_.sample_blocks, true},
                 .output = &printed});
   };
-  RunResult result = smaller_unit_ ? launch(*smaller_unit_, false) : launch(*unit_, true);
+  const Unit& verified = smaller_unit_ ? *smaller_unit_ : *unit_;
+  const bool runs_twice = smaller_unit_ || setup_.sample_blocks != 0;
+  RunResult result = launch(verified, !runs_twice);
   const auto is_small = [&] {
-    return result.profile.value().totals.warp_instructions <= most_checked_instructions;
+    return setup_.sample_blocks == 0 &&
+           result.profile.value().totals.warp_instructions <= most_checked_instructions;
   };
-  require_in_bounds(smaller_unit_ ? *smaller_unit_ : *unit_, smaller_unit_ || is_small());
+  require_in_bounds(verified, smaller_unit_ || is_small());
   trial.message = mismatch_in(result);
   if (!trial.message.empty()) {
     trial.outcome = Outcome::correctness;
     return trial;
   }
-  if (smaller_unit_) {
-    result = launch(*unit_, true);
-    require_in_bounds(*unit_, is_small());
-  }
+  if (runs_twice) result = launch(*unit_, true);
+  if (smaller_unit_) require_in_bounds(*unit_, is_small());
   trial.bounds_checked = is_small();
   add_totals(result.profile->totals, trial.measurements);
 
@@ -276,10 +277,7 @@ Trial VariantRunner::measure() const {
   }
   trial.measurements["occupancy"] = fit.occupancy;
   trial.measurements["modelled_us"] =
-      model_time(*result.profile, {.gpu = &unit_->gpu(),
-                                   .registers = amount("registers"),
-                                   .barriers = amount("barriers_used")})
-          .time_us;
+      model_launch(*unit_, *result.profile, {.cache = setup_.cache}).time_us;
 
   const Ranking ranking(setup_.objective, true, unit_->launch().definitions);
   if (ranking.needs_times()) {

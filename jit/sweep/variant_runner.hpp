@@ -34,6 +34,7 @@ struct SweepSetup {
   int runs_on = 0;  ///< The GPU's compute capability; 0 for the CPU device.
   CacheState cache = CacheState::cold;
   bool adaptive = true;
+  std::uint64_t sample_blocks = 0;
 };
 
 /// All that a GPU needs for a launch. Without a cubin, its driver assembles the PTX.
@@ -112,7 +113,7 @@ PTXLAB_FIELDS(ReferenceQuality, doubts, is_useless);
 PTXLAB_FIELDS(BoundsCheck, fault, why_not);
 PTXLAB_FIELDS(SweepSetup, source, linked, compile, launch, launch_comments, gpu, device, objective,
               repeats, limits, verify_defines, outputs, tolerance, expected, runs_on, cache,
-              adaptive);
+              adaptive, sample_blocks);
 PTXLAB_FIELDS(Launchable, ptx, cubin, launch);
 PTXLAB_FIELDS(Built, trial, launches);
 

@@ -111,6 +111,9 @@ void read_sass(std::string_view listing, MachineCodeMap& functions) {
       const std::string_view text = before(after(line, "*/"), ";");
       next.text = trim(before(text, "(*"));
       next.is_spill = contains(text, "SpillRefill");
+      const std::vector<std::string_view> targets =
+          split(before(after(text, "BRANCH_TARGETS"), "\""), ',');
+      next.targets.assign(targets.begin(), targets.end());
       next.address = hexadecimal(line.substr(2));
       // A branch to itself guards the end of the code.
       const bool is_code = !next.text.empty() && next.text != fmt::format("BRA `({})", next.label);

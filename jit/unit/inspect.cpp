@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/toolkit/architecture.hpp"
+#include "jit/unit/machine_arch.hpp"
 #include "jit/unit/machine_file.hpp"
 #include "jit/unit/parameters.hpp"
 #include "jit/unit/source_lines.hpp"
@@ -19,11 +19,6 @@
 
 namespace ptxlab::jit {
 namespace {
-
-std::string machine_arch(const Unit& unit) {
-  return unit.arch().empty() ? assembler_target(unit.ptx(), compute_capability(unit.gpu()))
-                             : unit.arch();
-}
 
 /// Sets the parts of `options` that differ from kernel to kernel.
 void describe_launch(const Unit& unit, const Headings& headings, const ptx::Signature& kernel,
@@ -163,8 +158,7 @@ Inspection inspect(const Unit& unit, const InspectOptions& options) {
   Assembly assembly;
   const bool assembled =
       (options.resources || options.sass) && succeeds("no resources or SASS", [&] {
-        assembly = assemble(
-            unit.ptx(), {unit.ptx_name(), machine_arch(unit), kernel, true, unit.ptxas_options()});
+        assembly = assemble_unit(unit, kernel);
         inspection.machine_arch = machine_arch(unit);
       });
   analyse(unit, kernel, assembly, {}, inspection);
@@ -198,6 +192,7 @@ Inspection inspect(const Unit& unit, const InspectOptions& options) {
     hide_sass(inspection.report);
   }
 
+  if (options.fates) inspection.machine_code = std::move(assembly.functions);
   if (report.kernels.empty()) inspection.notes.emplace_back(no_kernel_message);
   inspection.sources = attach_sources(inspection.report, unit.source());
   return inspection;

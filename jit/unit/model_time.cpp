@@ -1,16 +1,26 @@
-#include "jit/unit/model_time.hpp"
-
-#include "ptxlab/jit/inspect.hpp"
+#include "jit/unit/machine_arch.hpp"
+#include "ptxlab/error.hpp"
+#include "ptxlab/jit/assemble.hpp"
+#include "ptxlab/jit/model.hpp"
 
 namespace ptxlab::jit {
 
-ModelledTime model_time_of(const Unit& unit, const Profile& profile,
-                           const TimingParameters& parameters, const Report& report) {
-  const std::optional<Resources>& resources = report.kernels.at(0).resources;
-  if (!resources || resources->spill_bytes == 0)
-    return model_time(profile, {&unit.gpu(), parameters, &report});
-  const Report detailed = inspect(unit, {.kernel = profile.kernel, .sass = true}).report;
-  return model_time(profile, {&unit.gpu(), parameters, &detailed});
+std::map<std::string, MachineCode> machine_code_of(const Unit& unit, const std::string& kernel) {
+  Assembly assembly;
+  try {
+    assembly = assemble_unit(unit, kernel);
+    disassemble(assembly);
+  } catch (const Error&) {
+    return std::move(assembly.functions);  // The model says what it had to do without.
+  }
+  return std::move(assembly.functions);
+}
+
+ModelledTime model_launch(const Unit& unit, const Profile& profile, ModelOptions options) {
+  const std::map<std::string, MachineCode> machine_code = machine_code_of(unit, profile.kernel);
+  options.gpu = &unit.gpu();
+  options.machine_code = &machine_code;
+  return model_time(profile, options);
 }
 
 }  // namespace ptxlab::jit

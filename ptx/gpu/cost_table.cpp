@@ -94,10 +94,19 @@ void read_curve_row(std::string_view line, CostTable& table) {
   table.curves.push_back(std::move(curve));
 }
 
-/// The two cards have the same SM. Each figure keeps the name of the one that it is from.
 const CostTable* shipped_table(std::string_view gpu) {
-  if (!is_one_of(gpu, "h100-sxm", "h200")) return nullptr;
-  static const CostTable table = read_cost_table(gpu_files::h200_tsv, "h200.tsv");
+  if (gpu == "h100-sxm") {
+    static const CostTable table = read_cost_table(gpu_files::h100_sxm_tsv, "h100-sxm.tsv");
+    return &table;
+  }
+  if (gpu != "h200") return nullptr;
+  static const CostTable table = [] {
+    // It lists only the forms that differ. The others keep the name of the card that they are from.
+    CostTable own = read_cost_table(gpu_files::h200_tsv, "h200.tsv");
+    const CostTable& base = *shipped_table("h100-sxm");
+    own.forms.insert(base.forms.begin(), base.forms.end());
+    return own;
+  }();
   return &table;
 }
 

@@ -4,6 +4,7 @@
 #include "ptx/gpu/card.hpp"
 #include "ptx/support/fail.hpp"
 #include "ptx/support/strings.hpp"
+#include "ptxlab/cost_table.hpp"
 #include "ptxlab/timing_parameters.hpp"
 
 namespace ptxlab {
@@ -55,6 +56,36 @@ constexpr auto keys = std::to_array<Key>({
     {"copy_latency_us", &TimingParameters::copy_latency_us, 0},
     {"copy_engines", &TimingParameters::copy_engines},
     {"watts", &TimingParameters::watts},
+    {"wgmma_flops", &TimingParameters::wgmma_flops},
+    {"wgmma_latency", &TimingParameters::wgmma_latency, 0},
+    {"divergence_latency", &TimingParameters::divergence_latency, 0},
+    {"barrier_cycles", &TimingParameters::barrier_cycles, 0},
+    {"cluster_barrier_latency", &TimingParameters::cluster_barrier_latency, 0},
+    {"fence_latency", &TimingParameters::fence_latency, 0},
+    {"code_kib", &TimingParameters::code_kib},
+    {"code_cycles", &TimingParameters::code_cycles, 0},
+    {"constant_kib", &TimingParameters::constant_kib},
+    {"constant_latency", &TimingParameters::constant_latency},
+    {"constant_cycles", &TimingParameters::constant_cycles},
+    {"constant_miss_latency", &TimingParameters::constant_miss_latency},
+    {"constant_miss_cycles", &TimingParameters::constant_miss_cycles, 0},
+    {"remote_latency", &TimingParameters::remote_latency},
+    {"remote_bytes", &TimingParameters::remote_bytes},
+    {"cluster_sms", &TimingParameters::cluster_sms, 0.1, 1},
+    {"port_request_cycles", &TimingParameters::port_request_cycles, 0},
+    {"port_bytes", &TimingParameters::port_bytes},
+    {"port_write_bytes", &TimingParameters::port_write_bytes},
+    {"bulk_bytes", &TimingParameters::bulk_bytes},
+    {"bulk_latency", &TimingParameters::bulk_latency},
+    {"l2_write_ratio", &TimingParameters::l2_write_ratio},
+    {"l2_kept", &TimingParameters::l2_kept, 0.01, 1},
+    {"l2_dirty", &TimingParameters::l2_dirty, 0.01, 1},
+    {"far_latency", &TimingParameters::far_latency, 0},
+    {"atomic_sectors", &TimingParameters::atomic_sectors},
+    {"float_atomic_cycles", &TimingParameters::float_atomic_cycles, 0},
+    {"dram_read_page_bytes", &TimingParameters::dram_read_page_bytes, 0},
+    {"dram_write_page_bytes", &TimingParameters::dram_write_page_bytes, 0},
+    {"warp_start_cycles", &TimingParameters::warp_start_cycles, 0},
 });
 static_assert(keys.size() * sizeof(double) == sizeof(TimingParameters));
 
@@ -108,10 +139,19 @@ TimingParameters timing_parameters(const GpuModel& gpu) {
   TimingParameters parameters = nominal;
   const GpuModel& listed = nearest_listed(gpu);
   apply(gpu_files::gpus_ini, "gpus.ini", listed, parameters);
+  const CostTable* own = cost_table(gpu);
+  const auto take = [&](const CostTable* table) {
+    if (table == nullptr) return;
+    for (const auto& [name, value] : table->parameters)
+      concerning("the table of the " + table->card,
+                 [&] { assign(fmt::format("{} = {}", name, value), parameters); });
+  };
   if (listed.name != gpu.name) {
+    take(cost_table(listed));
     parameters.clock_mhz = nominal.clock_mhz;
     parameters.dram_gb_per_s = nominal.dram_gb_per_s;
   }
+  take(own);
   return parameters;
 }
 

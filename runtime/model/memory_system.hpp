@@ -1,14 +1,10 @@
-// One SM's L1, and its share of the L2 and of DRAM.
+// One SM's L1 and its port, and its share of the L2 and of DRAM.
 #pragma once
 
-#include <algorithm>
-#include <list>
 #include <span>
-#include <unordered_map>
-#include <vector>
 
-#include "ptxlab/timing.hpp"
-#include "runtime/instruments/recording/recording.hpp"
+#include "runtime/model/cache.hpp"
+#include "runtime/model/surroundings.hpp"
 
 namespace ptxlab::model {
 
@@ -30,63 +26,45 @@ struct Unit {
 /// pause an SM goes at up to twice its share, until it has made up for `window` cycles of that
 /// pause.
 struct SharedUnit {
+  double window = 0;
   Unit average;
   Unit burst;
 
-  double take(double now, double cycles, double window) {
+  double take(double now, double cycles) {
     return std::max(average.take(std::max(now - window, 0.0), cycles), burst.take(now, cycles / 2));
   }
   [[nodiscard]] double free_at() const { return std::max(average.free_at, burst.free_at); }
 };
 
-/// Fully associative, in lines of four sectors, and it evicts the least recently used.
-class Cache {
- public:
-  struct Line {
-    std::uint64_t tag = 0;
-    unsigned valid = 0;
-    unsigned dirty = 0;
-    double ready_at = 0;  ///< Of its latest fill.
-  };
-
-  explicit Cache(double bytes) : capacity_(static_cast<std::size_t>(bytes / 128)) {}
-  /// Makes room for it if it is absent. The reference lasts until the next call.
-  Line& touch(std::uint64_t tag);
-
- private:
-  std::size_t capacity_;
-  std::list<Line> lines_;  // The most recent first.
-  std::unordered_map<std::uint64_t, std::list<Line>::iterator> places_;
-};
-
-/// What the rest of the GPU means for one SM.
-struct Surroundings {
-  struct Sharing {
-    double fetched = 1;    ///< The part of its first reads that no other SM has brought to the L2.
-    double written = 1;    ///< The part of its first writes that cost DRAM a write.
-    double overfetch = 1;  ///< The sectors that DRAM sends for each that is asked of it.
-    bool is_common = false;  ///< All blocks use the same few lines.
-  };
-  std::vector<Sharing> allocations;
-  double l1_bytes = 0;
-  double l2_bytes = 0;
-  double l2_bytes_per_cycle = 0;
-  double dram_bytes_per_cycle = 0;
-};
-
 class MemorySystem {
  public:
-  MemorySystem(const TimingParameters& parameters, Surroundings surroundings);
+  MemorySystem(const Recording& recording, const GpuModel& gpu, const TimingParameters& parameters,
+               Surroundings surroundings);
 
-  /// Returns when the data is there, or for a store when the warp may go on. A block that is
-  /// replayed again gets a new `copy`, which moves its lines to where nothing has cached them.
-  double access(const Request& request, std::span<const LineUse> lines, bool skips_l1,
-                std::uint64_t copy, double now);
-  /// The same for the local memory of one of the SM's warps.
-  double access_local(const Request& request, std::span<const LineUse> lines, std::uint32_t warp,
-                      double now);
+  /// Whose lines they are.
+  struct Origin {
+    /// A block that is replayed again gets a new `copy`, which moves it to other lines.
+    std::uint64_t copy = 0;
+    bool is_first_wave = true;
+    std::optional<std::uint32_t> warp;  ///< Of the SM, for its local memory.
+  };
 
-  SharedUnit l2;
+  /// These return when the data is there, or when it has left the SM.
+  double load(std::span<const LineUse> lines, const Origin& origin, bool skips_l1, double now);
+  double store(std::span<const LineUse> lines, const Origin& origin, double now);
+  double update(std::span<const LineUse> lines, const Origin& origin, bool returns, double now);
+  double copy_in(std::span<const LineUse> lines, const Origin& origin, double now);
+  /// As if the words lay side by side.
+  double move_packed(std::span<const LineUse> lines, const Origin& origin, bool loads, double now);
+
+  /// Until when the L1 can start no further request, since its queues are full.
+  [[nodiscard]] double held_until() const { return held_until_; }
+  [[nodiscard]] double drained_at() const;
+
+  Unit port_out;
+  Unit port_in;
+  SharedUnit l2_reads;
+  SharedUnit l2_writes;
   SharedUnit dram;
   double dram_bytes = 0;
   double loaded_sectors = 0;
@@ -94,19 +72,44 @@ class MemorySystem {
   double l2_misses = 0;
 
  private:
-  /// A sector that it lacks costs DRAM `cost` sectors.
-  double read_l2(std::uint64_t tag, unsigned sectors, double cost, double now);
-  double write_l2(std::uint64_t tag, const LineUse& use, double now);
-  double move_in_l2(double sectors, double now);
-  double move_in_dram(double sectors, double now);
-  double wait_behind_others(double now);
+  struct Place {
+    std::uint64_t tag = 0;
+    std::uint32_t allocation = 0;
+    bool is_common = false;
+  };
+  struct Miss {
+    double cost = 0;  ///< The part of its bytes that DRAM moves for this SM.
+    bool waits = false;
+  };
 
+  [[nodiscard]] Place place_of(const LineUse& use, const Origin& origin) const;
+  double send(double now, double cycles);
+  double read_l2(const Place& place, unsigned sectors, const Origin& origin, double now);
+  double fetch(const Place& place, unsigned sectors, const Origin& origin, double now);
+  Miss judge_miss(const Place& place, const Origin& origin, double halves);
+  void dirty(const Place& place, unsigned sectors, double now);
+  void write_back(const Cache::Line& line, double now);
+  double move_in_dram(double bytes, double page_bytes, double now);
+  double wait_behind_others(double now);
+  double draw();
+
+  const Recording& recording_;
   const TimingParameters& parameters_;
-  Surroundings surroundings_;
+  Surroundings around_;
+  double read_cycles_;  // Of this SM's share of the L2: for half a line, as is the next.
+  double write_cycles_;
+  double atomic_cycles_;  // For a sector.
   Cache l1_;
   Cache l2_;
-  std::vector<double> owed_;  // Spreads each allocation's fetches evenly over its requests.
-  double queue_quantile_ = 0;
+  Cache dirty_;
+  Cache pages_;
+  Cache pending_stores_;
+  std::optional<Cache> packed_;
+  std::vector<double> touched_;  // For each scattered allocation: halves, by all SMs.
+  double packed_bytes_ = 0;      // That are dirty.
+  double held_until_ = 0;
+  double quantile_ = 0;  // Of the present request.
+  std::uint64_t draws_ = 0;
 };
 
 }  // namespace ptxlab::model

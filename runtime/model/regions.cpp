@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "ptx/ir/effects.hpp"
-#include "runtime/model/machine.hpp"
+#include "runtime/model/estimate.hpp"
 
 namespace ptxlab::model {
 namespace {
@@ -37,7 +37,7 @@ bool steps_a_counter(const ir::Instruction& instruction) {
 
 }  // namespace
 
-std::optional<SiteId> MachineProgram::join_of_short_branch(SiteId branch) {
+std::optional<SiteId> EstimatedProgram::join_of_short_branch(SiteId branch) {
   std::optional<SiteId> join = target_of(code_, branch);
   if (!join || *join <= branch || code_.instruction(branch).guard == ir::no_index)
     return std::nullopt;
@@ -57,7 +57,7 @@ std::optional<SiteId> MachineProgram::join_of_short_branch(SiteId branch) {
   return join;
 }
 
-Region MachineProgram::predicate(SiteId first) {
+Region EstimatedProgram::predicate(SiteId first) {
   const std::vector<Layout::Site>& sites = recording_.layout.sites;
   Region region;
   for (SiteId site = first;;) {
@@ -78,7 +78,7 @@ Region MachineProgram::predicate(SiteId first) {
 }
 
 /// Each copy but the last gets registers of its own, and leaves its steps and its test to the last.
-Region MachineProgram::unroll(SiteId first) {
+Region EstimatedProgram::unroll(SiteId first) {
   Region region;
   std::map<std::uint32_t, std::uint32_t> names;
   for (std::uint16_t copy = 1; copy <= unrolling; ++copy) {
@@ -101,7 +101,7 @@ Region MachineProgram::unroll(SiteId first) {
   return region;
 }
 
-const Region& MachineProgram::region(std::span<const Pass> passes) {
+const Region& EstimatedProgram::region(std::span<const Pass> passes) {
   const SiteId first = passes[0].run;
   const bool unrolls = recording_.layout.sites[first].is_unrolled && passes.size() >= unrolling &&
                        std::ranges::count(passes.first(unrolling), first, &Pass::run) == unrolling;
@@ -111,6 +111,33 @@ const Region& MachineProgram::region(std::span<const Pass> passes) {
     region.ops = schedule(std::move(region.ops), code_, parameters_);
   }
   return region;
+}
+
+WarpPath EstimatedProgram::follow(const WarpStream& stream, std::size_t passes) {
+  WarpPath path{&stream};
+  std::vector<std::optional<std::size_t>> taken;  // The pass through each part of a region.
+  for (std::size_t pass = 0; pass < passes;) {
+    const Region& next = region(std::span(stream.passes).subspan(pass));
+    path.steps.push_back({next.ops, stream.passes[pass].lanes});
+    taken.clear();
+    for (const SiteId part : next.parts) {
+      const bool takes_part = pass < stream.passes.size() && stream.passes[pass].run == part;
+      taken.push_back(takes_part ? std::optional(pass++) : std::nullopt);
+    }
+    for (const MachineOp& op : next.ops) {
+      if (!op.has_requests()) continue;
+      WarpPath::Access& access = path.accesses.emplace_back();
+      const std::optional<std::size_t> own = taken[op.part];
+      if (!own) continue;
+      const auto all = stream.requests.begin();
+      const auto requests = std::ranges::equal_range(all + stream.first_request_of(*own),
+                                                     all + stream.first_request_of(*own + 1),
+                                                     op.site, {}, &Request::site);
+      access = {static_cast<std::uint32_t>(requests.begin() - all),
+                static_cast<std::uint16_t>(requests.size()), requests.empty()};
+    }
+  }
+  return path;
 }
 
 }  // namespace ptxlab::model

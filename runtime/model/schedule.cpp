@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "ptx/ir/effects.hpp"
-#include "runtime/model/machine.hpp"
+#include "runtime/model/estimate.hpp"
 
 namespace ptxlab::model {
 namespace {

@@ -1,70 +1,89 @@
+// Schedulers, pipes, scoreboards and barriers.
 #include "runtime/model/sm.hpp"
+
+#include <bit>
 
 #include "ptxlab/access_cost.hpp"
 
 namespace ptxlab::model {
 namespace {
 
-using cpu::AccessKind;
-using cpu::AccessSpace;
 using Kind = MachineOp::Kind;
 
-constexpr std::size_t skipped = SIZE_MAX;
 constexpr std::size_t most_intervals = 4000;
-/// Requests wait in a queue before the load-store unit, and the warp waits only once that is full.
-constexpr double queue_cycles = 32;
+constexpr double code_line_instructions = 8;
+/// Operands are read over a few cycles, so a bank may fall this far behind.
+constexpr double bank_slack = 1;
 
 }  // namespace
 
-Sm::Sm(const Recording& recording, const GpuModel& gpu, const TimingParameters& parameters,
-       MachineProgram& program, MemorySystem& memory)
-    : schedulers(static_cast<std::size_t>(parameters.schedulers)),
-      stalls(recording.code->size()),
-      recording_(recording),
-      parameters_(parameters),
-      program_(program),
-      memory_(memory) {
-  const auto count = static_cast<double>(schedulers.size());
-  const double lanes = warp_size * count;
-  pipe_cycles_ = {lanes / gpu.fp32_lanes_per_sm,   lanes / parameters.integer_lanes,
-                  lanes / gpu.fp64_lanes_per_sm,   lanes / parameters.special_lanes,
-                  count / parameters.tensor_flops, lanes / parameters.multiply_lanes};
+void Sm::Scoreboard::add(Ready ready) {
+  if (ready.at > all.at) all = ready;
+  latest[count++ % latest.size()] = all.at;
 }
 
-void Sm::run(std::vector<const BlockStream*> blocks, std::uint32_t resident) {
-  blocks_ = std::move(blocks);
+Sm::Sm(const GpuModel& gpu, const TimingParameters& parameters, MemorySystem& memory,
+       const Remedy& remedy, std::size_t sites, std::uint32_t registers)
+    : schedulers(static_cast<std::size_t>(parameters.schedulers)),
+      stalls(sites),
+      parameters_(parameters),
+      memory_(memory),
+      remedy_(remedy),
+      registers_(registers),
+      constants_(parameters.constant_kib * 1024 / Granule::bytes[Granule::half]) {
+  const auto count = static_cast<double>(schedulers.size());
+  const double lanes = warp_size * count;
+  const bool is_single = remedy.kind == Remedy::Kind::single_precision;
+  pipe_cycles_ = {lanes / gpu.fp32_lanes_per_sm,
+                  lanes / parameters.integer_lanes,
+                  lanes / (is_single ? gpu.fp32_lanes_per_sm : gpu.fp64_lanes_per_sm),
+                  lanes / parameters.special_lanes,
+                  count / parameters.tensor_flops,
+                  lanes / parameters.multiply_lanes};
+}
+
+void Sm::run(std::span<const BlockPath* const> blocks, std::uint32_t resident, double spacing) {
   slots_.resize(resident);
-  warps_.resize(resident * blocks_[0]->size());
+  warps_.resize(resident * blocks[0]->warps.size());
   latest_interval_.assign(warps_.size(), SIZE_MAX);
-  for (std::uint32_t slot = resident; slot-- != 0;) emptied_.push_back(slot);
-  while (!emptied_.empty() || !turns_.empty()) {
-    if (!emptied_.empty()) {
-      const std::uint32_t slot = emptied_.back();
-      emptied_.pop_back();
-      // What it takes to start the first blocks is a part of the launch's cost.
-      const double delay = started_ < resident ? 0 : parameters_.block_latency;
-      if (started_ < blocks_.size()) start_block(slot, slots_[slot].latest + delay);
-    } else {
-      Warp& warp = warps_[turns_.top().second];
-      turns_.pop();
-      issue(warp);
+  for (std::uint32_t slot = 0; slot < resident; ++slot) emptied_.emplace_back(0, slot);
+  for (double earliest = 0;;) {
+    Scheduler& scheduler = *std::ranges::min_element(schedulers, {}, &Scheduler::next_turn);
+    if (started_ < blocks.size() && !emptied_.empty() &&
+        std::max(emptied_.front().first, earliest) <= scheduler.next_turn) {
+      const auto [free_at, slot] = emptied_.front();
+      emptied_.pop_front();
+      const double now = std::max(free_at, earliest);
+      earliest = now + spacing;
+      start_block(*blocks[started_], slot, now);
+    } else if (scheduler.next_turn != never) {
+      take_turn(scheduler);
+    } else if (!break_deadlock()) {
+      break;
     }
   }
   std::ranges::sort(finishes);
 }
 
-void Sm::start_block(std::uint32_t slot, double now) {
-  const BlockStream& block = *blocks_[started_];
-  slots_[slot] = {.copy = started_++, .running = block.size(), .latest = now};
-  for (std::uint32_t i = 0; i < block.size(); ++i) {
-    const auto number = static_cast<std::uint32_t>(slot * block.size() + i);
+void Sm::start_block(const BlockPath& block, std::uint32_t slot, double now) {
+  slots_[slot] = {.origin = {started_, started_ < slots_.size()},
+                  .running = block.warps.size(),
+                  .latest_exit = now};
+  ++started_;
+  for (const std::uint32_t signals : block.signals) slots_[slot].phases.push_back({signals});
+  for (std::uint32_t i = 0; i < block.warps.size(); ++i) {
+    const auto number = static_cast<std::uint32_t>(slot * block.warps.size() + i);
+    const double start = now + i * parameters_.warp_start_cycles;
     Warp& warp = warps_[number];
-    warp = {.number = number,
+    warp = {.path = &block.warps[i],
+            .number = number,
             .slot = slot,
-            .stream = &block[i],
-            .passes = std::move(warp.passes),
-            .time = now,
+            .time = start,
+            .issued_at = start,
+            .fetched_at = start,
             .registers = std::move(warp.registers)};
+    warp.registers.assign(registers_, {});
+    schedulers[number % schedulers.size()].warps.push_back(&warp);
     advance(warp);
   }
 }
@@ -84,194 +103,246 @@ void Sm::account(Warp& warp, double until, std::optional<Stall> stall) {
   }
 }
 
-void Sm::enter_region(Warp& warp) {
-  const std::vector<Pass>& passes = warp.stream->passes;
-  const Region& region = program_.region(std::span(passes).subspan(warp.pass));
-  warp.passes.clear();
-  for (const SiteId part : region.parts) {
-    const bool takes_part = warp.pass < passes.size() && passes[warp.pass].run == part;
-    warp.passes.push_back(takes_part ? warp.pass++ : skipped);
-  }
-  warp.registers.resize(program_.registers());
-  warp.op = region.ops.data();
-  warp.end_of_region = warp.op + region.ops.size();
+/// Code that is not in the SM's cache comes at a steady rate, since the SM fetches ahead.
+void Sm::fetch(Warp& warp, std::uint32_t code_line) {
+  if (code_line >= code_.size()) code_.resize(code_line + 1);
+  CodeLine& line = code_[code_line];
+  if (line.fill == 0 || static_cast<double>(code_fills_ - line.fill) >= parameters_.code_kib * 8)
+    line = {++code_fills_, warp.fetched_at + code_line_instructions * parameters_.code_cycles};
+  account(warp, line.ready_at, Stall::branch);
+  warp.fetched_at = warp.time;
 }
 
-/// Moves on to the next instruction that takes time, and queues the warp for when it could issue.
+void Sm::await_operands(Warp& warp) {
+  const MachineOp& op = *warp.op;
+  if (op.code_line) fetch(warp, *op.code_line);
+  Ready ready;
+  for (unsigned waits = op.schedule.waits; waits != 0; waits &= waits - 1) {
+    const Ready& all = warp.scoreboards[std::countr_zero(waits)].all;
+    if (all.at > ready.at) ready = all;
+  }
+  if (const Scoreboard& board = warp.scoreboards[op.awaited];
+      op.kind == Kind::await && board.count > op.pending && op.pending < board.latest.size()) {
+    const double at = board.latest[(board.count - 1 - op.pending) % board.latest.size()];
+    if (at > ready.at) ready = {at, board.all.cause};
+  }
+  if (op.kind == Kind::await && op.commits && warp.copies_done > ready.at)
+    ready = {warp.copies_done, Stall::global_memory};
+  for (const std::uint32_t reg : op.reads) {
+    if (warp.registers[reg].at > ready.at) ready = warp.registers[reg];
+  }
+  if (op.kind != Kind::folded) return account(warp, ready.at, ready.cause);
+  for (const std::uint32_t reg : op.writes) warp.registers[reg] = ready;
+}
+
+/// Moves on to the next instruction that takes time, and finds when the warp could issue it.
 void Sm::advance(Warp& warp) {
   for (;; ++warp.op) {
-    while (warp.op == warp.end_of_region && warp.pass != warp.stream->passes.size())
-      enter_region(warp);
-    if (warp.op == warp.end_of_region) break;
-    Ready ready;
-    for (const std::uint32_t reg : warp.op->reads) {
-      if (warp.registers[reg].at > ready.at) ready = warp.registers[reg];
+    while (warp.op == warp.end_of_step) {
+      if (warp.step == warp.path->steps.size()) return finish(warp);
+      const WarpPath::Step& step = warp.path->steps[warp.step++];
+      if (step.ops.empty()) continue;
+      warp.op = step.ops.data();
+      warp.end_of_step = warp.op + step.ops.size();
+      warp.lanes = step.lanes;
+      if (step.entry == WarpPath::Entry::straight) continue;
+      const bool switches =
+          step.entry == WarpPath::Entry::other_lanes && remedy_.kind != Remedy::Kind::full_warps;
+      account(
+          warp,
+          warp.issued_at + (switches ? parameters_.divergence_latency : parameters_.branch_latency),
+          Stall::branch);
     }
-    if (warp.op->kind != Kind::folded) {
-      account(warp, ready.at, ready.cause);
-      return turns_.emplace(warp.time, warp.number);
-    }
-    for (const std::uint32_t reg : warp.op->writes) warp.registers[reg] = ready;
+    await_operands(warp);
+    if (warp.op->kind != Kind::folded) break;
   }
-  Slot& slot = slots_[warp.slot];
-  slot.latest = std::max(slot.latest, warp.time);
-  if (--slot.running == 0) {
-    finishes.push_back(slot.latest);
-    emptied_.push_back(warp.slot);
-  } else {
-    release_if_all_wait(slot);
-  }
+  warp.ready = warp.time;
+  Scheduler& scheduler = schedulers[warp.number % schedulers.size()];
+  scheduler.next_turn =
+      std::min(scheduler.next_turn, std::max(warp.ready, scheduler.issue.free_at));
 }
 
-void Sm::arrive(Warp& warp) {
+void Sm::finish(Warp& warp) {
+  Scheduler& scheduler = schedulers[warp.number % schedulers.size()];
+  std::erase(scheduler.warps, &warp);
+  if (scheduler.latest == &warp) scheduler.latest = nullptr;
+  warp.ready = never;
+  if (warp.op != nullptr) {
+    --warp.op;
+    account(warp, warp.stores_sent, Stall::global_memory);
+  }
+  Slot& slot = slots_[warp.slot];
+  slot.latest_exit = std::max(slot.latest_exit, warp.time);
+  if (--slot.running != 0) return release_if_all_wait(slot);
+  finishes.push_back(slot.latest_exit);
+  const std::pair free(slot.latest_exit + parameters_.block_latency, warp.slot);
+  emptied_.insert(std::ranges::upper_bound(emptied_, free), free);
+}
+
+void Sm::resume(Warp& warp, double at, Stall cause) {
+  account(warp, at, cause);
+  ++warp.op;
+  advance(warp);
+}
+
+void Sm::arrive(Warp& warp, double now) {
   const MachineOp& op = *warp.op;
   Slot& slot = slots_[warp.slot];
   Barrier& barrier = slot.barriers[op.barrier];
-  slot.latest = std::max(slot.latest, warp.time);
-  if (!op.only_arrives) {
-    barrier.waiting.push_back(&warp);
-    ++slot.waiting;
-  }
-  if (++barrier.arrived == op.arrivals) release(slot, barrier);
-  if (op.only_arrives) {
-    ++warp.op;
-    advance(warp);
-  } else {
-    release_if_all_wait(slot);
-  }
+  const double latency = op.barrier == cluster_barrier ? parameters_.cluster_barrier_latency
+                                                       : parameters_.barrier_latency;
+  barrier.latest =
+      std::max(barrier.latest, barrier_unit_.take(now, parameters_.barrier_cycles) + latency);
+  if (!op.only_arrives) barrier.waiting.push_back(&warp);
+  if (++barrier.arrived == op.arrivals) release(barrier);
+  if (op.only_arrives) resume(warp, now, Stall::barrier);
+  release_if_all_wait(slot);
 }
 
-/// This ends a barrier of the whole block, and one whose other warps' streams were cut short.
 void Sm::release_if_all_wait(Slot& slot) {
-  if (slot.waiting == 0 || slot.waiting != slot.running) return;
-  release(slot, *std::ranges::max_element(slot.barriers, {}, [](const Barrier& barrier) {
-            return barrier.waiting.size();
-          }));
-}
-
-void Sm::release(Slot& slot, Barrier& barrier) {
-  const double end = slot.latest + parameters_.barrier_latency;
-  const std::vector<Warp*> warps = std::exchange(barrier, {}).waiting;
-  slot.waiting -= warps.size();
-  for (Warp* warp : warps) {
-    account(*warp, end, Stall::barrier);
-    ++warp->op;
-    advance(*warp);
+  for (Barrier& barrier : slot.barriers) {
+    if (!barrier.waiting.empty() && barrier.arrived >= slot.running) return release(barrier);
   }
 }
 
-double Sm::enqueue(Warp& warp, double now, double cycles) {
-  const double start = load_store.take(now, std::max(cycles, parameters_.request_cycles));
-  account(warp, start - queue_cycles, Stall::pipe_busy);
-  return start;
+void Sm::release(Barrier& barrier) {
+  const Barrier ended = std::exchange(barrier, {});
+  for (Warp* warp : ended.waiting) resume(*warp, ended.latest, Stall::barrier);
 }
 
-Sm::Ready Sm::access_shared(Warp& warp, const Request& request, double now) {
-  const MachineOp& op = *warp.op;
-  double wavefronts = op.is_merged ? request.merged : request.wavefronts;
-  const bool is_atomic = request.kind == AccessKind::atomic;
-  if (is_atomic && op.retries) {
-    // In each round the lanes that are left load, add and swap, and one for each word succeeds.
-    const double cycles = 3 * wavefronts * parameters_.wavefront_cycles;
-    const double start = enqueue(warp, now, request.repeats * cycles);
-    const double round = 2 * parameters_.shared_latency + 2 * parameters_.arithmetic_latency +
-                         parameters_.branch_latency + cycles;
-    account(warp, start + request.repeats * round, Stall::shared_memory);
-    return {warp.time, Stall::shared_memory};
-  }
-  // An atomic reads and then writes, and lanes that share a word take turns.
-  if (is_atomic) wavefronts = 2 * (wavefronts + (op.counts_lanes ? 0 : request.repeats - 1));
-  const double cycles = wavefronts * parameters_.wavefront_cycles;
-  const double start = request.space == AccessSpace::constant ? constant_cache.take(now, cycles)
-                                                              : enqueue(warp, now, cycles);
-  return {start + cycles - parameters_.wavefront_cycles + parameters_.shared_latency,
-          Stall::shared_memory};
-}
-
-Sm::Ready Sm::access_memory(Warp& warp, double now) {
-  const WarpStream& stream = *warp.stream;
-  const MachineOp& op = *warp.op;
-  const std::size_t pass = warp.passes[op.part];
-  if (pass == skipped) return {now};
-  const auto first = stream.requests.begin() + stream.passes[pass].first_request;
-  const auto last = pass + 1 == stream.passes.size()
-                        ? stream.requests.end()
-                        : stream.requests.begin() + stream.passes[pass + 1].first_request;
-  const auto requests = std::ranges::equal_range(first, last, op.site, {}, &Request::site);
-  // Texture fetches are not recorded, and count as hits. Otherwise no lane was active.
-  if (requests.empty())
-    return {enqueue(warp, now, 0) + parameters_.l1_latency, Stall::global_memory};
-
-  Ready ready{now, Stall::shared_memory};
-  for (const Request& request : requests) {
-    if (request.lines == 0) {
-      ready.at = std::max(ready.at, access_shared(warp, request, now).at);
-      continue;
+/// What a warp waits for may lie beyond the end of a stream that was cut short.
+bool Sm::break_deadlock() {
+  double now = 0;
+  for (const Scheduler& scheduler : schedulers) now = std::max(now, scheduler.issue.free_at);
+  for (Slot& slot : slots_) {
+    for (Phase& phase : slot.phases) {
+      if (phase.waiting.empty()) continue;
+      phase.missing = 1;
+      signal(phase, now);
+      return true;
     }
-    const double cycles = std::max(request.wavefronts * parameters_.wavefront_cycles,
-                                   request.lines / parameters_.l1_lines_per_cycle);
-    const double start = enqueue(warp, now, cycles) + cycles - parameters_.wavefront_cycles;
-    const auto lines = std::span(stream.lines).subspan(request.first_line, request.lines);
-    if (request.space == AccessSpace::local) {
-      ready = {std::max(ready.at, memory_.access_local(request, lines, warp.number, start)),
-               Stall::global_memory};
-      continue;
+    for (Barrier& barrier : slot.barriers) {
+      if (barrier.waiting.empty()) continue;
+      barrier.latest = std::max(barrier.latest, now);
+      release(barrier);
+      return true;
     }
-    const double done = memory_.access(request, lines, op.skips_l1, slots_[warp.slot].copy, start);
-    if (request.kind == AccessKind::store && done > start)
-      account(warp, done, Stall::global_memory);
-    ready = {std::max(ready.at, done), Stall::global_memory};
   }
-  if (op.writes.empty() && requests.front().kind == AccessKind::load)
-    warp.copies_done = std::max(warp.copies_done, ready.at);
-  return ready;
+  return false;
 }
 
-void Sm::issue(Warp& warp) {
+double Sm::units_free_at(const Scheduler& scheduler, const MachineOp& op) const {
+  if (op.kind == Kind::memory || op.kind == Kind::exchange)
+    return scheduler.queues[op.queue()].free_at();
+  if (op.kind != Kind::compute) return 0;
+  double at = 0;
+  for (std::size_t pipe = 0; pipe < pipe_count; ++pipe) {
+    if (op.uses[pipe] != 0) at = std::max(at, scheduler.pipes[pipe].free_at);
+  }
+  for (const std::size_t bank : {0, 1}) {
+    if (op.bank_reads[bank] != 0) at = std::max(at, scheduler.banks[bank].free_at - bank_slack);
+  }
+  return at;
+}
+
+/// It stays with one warp for as long as that can go on, and then takes the oldest that can.
+void Sm::take_turn(Scheduler& scheduler) {
+  const double now = scheduler.next_turn;
+  double soonest = never;
+  const auto can_issue = [&](Warp* warp) {
+    double at = warp->ready;
+    if (at <= now) at = units_free_at(scheduler, *warp->op);
+    if (at <= now + 1e-6) return true;
+    if (warp->ready <= now) warp->held_until = at;
+    soonest = std::min(soonest, at);
+    return false;
+  };
+  Warp* chosen = scheduler.latest;
+  if (chosen == nullptr || !can_issue(chosen)) {
+    const auto found = std::ranges::find_if(scheduler.warps, can_issue);
+    chosen = found == scheduler.warps.end() ? nullptr : *found;
+  }
+  scheduler.next_turn = soonest;
+  if (chosen == nullptr) return;
+  issue(scheduler, *chosen, now);
+  scheduler.next_turn = scheduler.issue.free_at;
+}
+
+Sm::Ready Sm::compute(Scheduler& scheduler, Warp& warp, double now, double share) {
   const MachineOp& op = *warp.op;
-  Scheduler& scheduler = schedulers[warp.number % schedulers.size()];
-  const double cycles = (op.issues + static_cast<double>(op.spills)) * parameters_.issue_cycles;
-  double now = scheduler.issue.take(warp.time, cycles);
+  for (std::size_t pipe = 0; pipe < pipe_count; ++pipe) {
+    if (op.uses[pipe] != 0)
+      scheduler.pipes[pipe].take(now, share * op.uses[pipe] * pipe_cycles_[pipe]);
+  }
+  for (const std::size_t bank : {0, 1}) {
+    const int reads = op.bank_reads[bank] - (scheduler.latest == &warp ? op.reused_reads[bank] : 0);
+    if (reads != 0) scheduler.banks[bank].take(now, share * reads);
+  }
+  if (op.offset)
+    account(warp, read_constant(*op.offset, now) - parameters_.constant_latency,
+            Stall::shared_memory);
+  if (op.commits && op.schedule.write_scoreboard == product_scoreboard)
+    return {warp.products_done, Stall::pipe_busy};
+  if (op.commits) return {warp.copies_done, Stall::global_memory};
+  return {now + share * op.latency};
+}
+
+void Sm::issue(Scheduler& scheduler, Warp& warp, double now) {
+  const MachineOp& op = *warp.op;
+  const double share = remedy_.kind == Remedy::Kind::full_warps && op.kind != Kind::barrier
+                           ? std::popcount(warp.lanes) / double{warp_size}
+                           : 1;
+  const double cycles =
+      share * (op.issues + static_cast<double>(op.spills)) * parameters_.issue_cycles;
+  scheduler.issue.take(now, cycles);
+  instructions += op.issues;
+  account(warp, std::min(warp.held_until, now), Stall::pipe_busy);
   account(warp, now, Stall::not_selected);
   account(warp, now + cycles, std::nullopt);
-  if (op.spills != 0) now = enqueue(warp, now, op.spills * parameters_.request_cycles);
+  warp.issued_at = now;
+  warp.ready = never;
+  if (op.spills != 0)
+    account(warp, load_store.take(now, op.spills * parameters_.request_cycles), Stall::pipe_busy);
 
-  Ready ready;
-  switch (op.kind) {
-    case Kind::compute: {
-      double start = now;
-      for (std::size_t pipe = 0; pipe < pipe_count; ++pipe) {
-        if (op.uses[pipe] != 0)
-          start =
-              std::max(start, scheduler.pipes[pipe].take(now, op.uses[pipe] * pipe_cycles_[pipe]));
-      }
-      account(warp, start + cycles, Stall::pipe_busy);
-      ready.at = start + op.latency;
-      if (op.is_serial) account(warp, ready.at, Stall::dependency);
-      break;
-    }
-    case Kind::memory: ready = access_memory(warp, now); break;
-    case Kind::exchange:
-      ready = {enqueue(warp, now, parameters_.wavefront_cycles) + parameters_.shared_latency,
-               Stall::shared_memory};
-      break;
-    case Kind::branch: account(warp, now + parameters_.branch_latency, Stall::branch); break;
-    case Kind::fence: account(warp, now + parameters_.l2_latency, Stall::global_memory); break;
-    case Kind::wait_for_copies: {
-      // Leaving groups in flight is taken to hide their latency.
-      const auto& operands = recording_.code->instruction(op.site).operands;
-      const double done =
-          warp.copies_done -
-          (operands.empty() || operands[0].value == 0 ? 0 : parameters_.dram_latency);
-      account(warp, done, Stall::global_memory);
-      break;
-    }
-    case Kind::barrier: return arrive(warp);
-    case Kind::folded: break;
+  Served served{.start = now};
+  if (op.has_requests()) {
+    served = access_memory(scheduler, warp, now);
+  } else if (op.kind == Kind::compute) {
+    served.ready = compute(scheduler, warp, now, share);
+  } else if (op.kind == Kind::exchange) {
+    served.start =
+        load_store.take(now, std::max(parameters_.wavefront_cycles, parameters_.request_cycles));
+    served.ready = {served.start + parameters_.shared_latency, Stall::shared_memory};
+    scheduler.queues[op.queue()].add(served.start);
+  } else if (op.kind == Kind::fence) {
+    account(warp, std::max(now, warp.stores_sent) + parameters_.fence_latency,
+            Stall::global_memory);
+  } else if (op.kind == Kind::branch && op.schedule.stall == 0) {
+    account(warp, now + parameters_.branch_latency, Stall::branch);  // It is an estimate.
   }
-  for (const std::uint32_t reg : op.writes) warp.registers[reg] = ready;
-  ++warp.op;
-  advance(warp);
+  scheduler.latest = op.schedule.yields ? nullptr : &warp;
+
+  if (const auto board = op.schedule.write_scoreboard) warp.scoreboards[*board].add(served.ready);
+  if (const auto board = op.schedule.read_scoreboard)
+    warp.scoreboards[*board].add(
+        {served.start + 2 * parameters_.arithmetic_latency, served.ready.cause});
+  for (const std::uint32_t reg : op.writes) warp.registers[reg] = served.ready;
+  if (op.is_serial) {
+    const bool is_operand = op.space == cpu::AccessSpace::constant;
+    account(warp, served.ready.at - (is_operand ? parameters_.constant_latency : 0),
+            served.ready.cause);
+  }
+  account(warp, now + share * op.schedule.stall, Stall::dependency);
+  if (op.kind == Kind::barrier) return arrive(warp, now);
+  if (served.awaits == nullptr) return resume(warp, now, Stall::dependency);
+  if (served.awaits->missing != 0) return served.awaits->waiting.push_back(&warp);
+  resume(warp, served.awaits->done_at, Stall::barrier);
+}
+
+void Sm::signal(Phase& phase, double at) {
+  phase.done_at = std::max(phase.done_at, at + parameters_.shared_latency);
+  if (phase.missing == 0 || --phase.missing != 0) return;
+  for (Warp* warp : std::exchange(phase.waiting, {})) resume(*warp, phase.done_at, Stall::barrier);
 }
 
 }  // namespace ptxlab::model

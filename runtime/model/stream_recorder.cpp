@@ -53,6 +53,8 @@ class RecordedLaunch {
     if (worker.block != nullptr) recorder_.record(*worker.block, event);
   }
 
+  void follow(const cpu::MbarrierEvent& event) { recorder_.record(event); }
+
   Profile finish(const cpu::LaunchEvent& event, const cpu::Instruments& device) {
     return {.kernel = event.kernel,
             .grid = {event.grid.x, event.grid.y, event.grid.z},
@@ -81,7 +83,9 @@ struct StreamRecorder::State {
                     .launch_begin = callback<&State::begin>,
                     .launch_end = callback<&State::end>,
                     .before_instruction = callback<&RecordedLaunch::record<cpu::InstructionEvent>>,
-                    .access = callback<&RecordedLaunch::record<cpu::AccessEvent>>}) {}
+                    .access = callback<&RecordedLaunch::record<cpu::AccessEvent>>,
+                    .transfer = callback<&RecordedLaunch::record<cpu::TransferEvent>>,
+                    .mbarrier = callback<&RecordedLaunch::follow>}) {}
 
   void queue(const QueueEvent& event) {
     const std::scoped_lock lock(mutex);

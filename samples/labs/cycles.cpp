@@ -99,9 +99,10 @@ void cycles(Lab& lab) {
             "The simple chain gives the latency that the proved benchmark does.");
   lab.claim(fma * lab.figure("lanes: fma.rn.f32") / 32 >= 7.5,
             "One chain of fma leaves most of an SM idle.");
-  lab.claim(lab.figure("latency: div.rn.f32") > 8 * fma &&
-                lab.figure("latency: div.approx.ftz.f32") < lab.figure("latency: div.rn.f32"),
-            "A correctly rounded division costs many fmas, and an approximate one fewer.");
+  lab.claim(
+      lab.figure("latency: div.rn.f32") > 8 * fma &&
+          lab.figure("lanes: div.approx.ftz.f32") > lab.figure("lanes: div.rn.f32"),
+      "A correctly rounded division costs many fmas, and an approximate one has more throughput.");
   lab.claim(is_slower, "The time of a division or a square root depends on its operands.");
   lab.suggest(
       "Predict the latency of 'mul.f32 t, x, a; ex2.approx.ftz.f32 x, t;' from 'ptxlab explain', "

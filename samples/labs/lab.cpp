@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ptxlab/jit/inspect.hpp"
+#include "ptxlab/jit/model.hpp"
 #include "ptxlab/stream_recorder.hpp"
 
 namespace ptxlab::labs {
@@ -36,7 +37,7 @@ const Lab::Compiled& Lab::compile(const LaunchRecipe& launch, const GpuModel& ta
                           .launch_comments = false,
                           .gpu = &target});
     jit::Inspection inspection = jit::inspect(unit, {.sass = launch.needs_sass});
-    compiled_[key] = {unit.ptx(), std::move(inspection.report), inspection.machine_arch};
+    compiled_.emplace(key, Compiled{unit, std::move(inspection.report), inspection.machine_arch});
   }
   return compiled_.at(key);
 }
@@ -53,7 +54,7 @@ jit::Unit Lab::unit_for(const LaunchRecipe& launch, const GpuModel& target) {
       .launch_comments = false,
       .gpu = &target};
   options.compile.defines.try_emplace("N", std::to_string(size));
-  return jit::Unit({"lab.ptx", compiled.ptx, jit::Language::ptx}, options);
+  return jit::Unit({"lab.ptx", compiled.unit.ptx(), jit::Language::ptx}, options);
 }
 
 Run Lab::run_on(const Context& where, const LaunchRecipe& launch, const GpuModel& target) {
@@ -62,7 +63,7 @@ Run Lab::run_on(const Context& where, const LaunchRecipe& launch, const GpuModel
   jit::RunOptions instruments = launch.options;
   instruments.output = &output;
   Run run{jit::run(unit_for(launch, target), where, instruments), compiled.report, compiled.arch,
-          output};
+          output, &compiled.unit};
   if (run.profile) add_counts(run.report, *run.profile);
   return run;
 }
@@ -71,12 +72,15 @@ Run Lab::run(const LaunchRecipe& launch) { return run_on(cpu_, launch, gpu); }
 
 Run Lab::inspect(const std::string& kernel) {
   const Compiled& compiled = compile({kernel, 1, 1}, gpu);
-  return {{}, compiled.report, compiled.arch};
+  return {{}, compiled.report, compiled.arch, {}, &compiled.unit};
 }
 
 ModelledTime Lab::model(const Run& run, const GpuModel* other_gpu) const {
-  return model_time(*run.profile,
-                    {.gpu = other_gpu != nullptr ? other_gpu : &gpu, .report = &run.report});
+  const GpuModel& target = other_gpu != nullptr ? *other_gpu : gpu;
+  const Profile& profile = run.profile.value();
+  if (target.major >= 7 && target.name == run.unit->gpu().name)
+    return jit::model_launch(*run.unit, profile);
+  return model_time(profile, {.gpu = &target, .report = &run.report});
 }
 
 Timeline Lab::draw_streams(const std::string& title,

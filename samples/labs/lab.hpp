@@ -40,6 +40,7 @@ struct Run : jit::RunResult {
   Report report;     ///< With counts.
   std::string arch;  ///< What ptxas assembled for.
   std::string output;
+  const jit::Unit* unit = nullptr;
 
   [[nodiscard]] const Totals& totals() const { return profile->totals; }
   [[nodiscard]] const FunctionReport& code() const { return report.kernels.at(0); }
@@ -132,7 +133,7 @@ class Lab {
 
  private:
   struct Compiled {
-    std::string ptx;
+    jit::Unit unit;
     Report report;
     std::string arch;
   };

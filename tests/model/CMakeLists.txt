@@ -4,3 +4,7 @@ add_executable(time_launches time_launches.cpp)
 target_link_libraries(time_launches PRIVATE ptxlab_listed_launches)
 set_target_properties(time_launches PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(ptxlab_gpu_programs time_launches)
+
+add_executable(model_errors model_errors.cpp)
+target_link_libraries(model_errors PRIVATE ptxlab_listed_launches)
+set_target_properties(model_errors PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

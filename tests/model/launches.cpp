@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
 #include "ptx/support/files.hpp"
 #include "ptx/support/strings.hpp"
+#include "ptxlab/error.hpp"
+#include "ptxlab/job.hpp"
 #include "tests/support/places.hpp"
 
 namespace ptxlab::test {
@@ -38,6 +42,40 @@ std::vector<ListedLaunch> listed_launches(const std::string& set) {
     all.insert(all.end(), variants.begin(), variants.end());
   }
   return all;
+}
+
+ModelAndGpu compare_with_gpu(const ListedLaunch& launch, const GpuModel& gpu, CacheState cache) {
+  ModelAndGpu both;
+  const std::string table =
+      read_file(fmt::format("{}/tests/gpu/recordings/{}-launches.tsv", source_folder(), gpu.name));
+  const std::vector<std::string_view> rows = split_lines(table);
+  const std::vector<std::string_view> columns = split(rows.at(1), '\t');
+  const auto row = std::ranges::find_if(
+      rows, [&](std::string_view one) { return one.starts_with(launch.name + "\t"); });
+  if (row == rows.end()) throw Error(ErrorKind::input, launch.name + " has not been recorded");
+  const std::vector<std::string_view> cells = split(*row, '\t');
+  for (std::size_t i = 1; i < cells.size(); ++i) {
+    if (const auto number = parse_number<double>(cells[i]))
+      both.measured[std::string(columns.at(i))] = *number;
+  }
+  for (const std::string_view word : split(cells.back(), ' ')) {
+    if (const std::vector<std::string_view> sides = split(word, '='); sides.size() == 2)
+      both.sampled_stalls[std::string(sides[0])] = parse_number<std::uint64_t>(sides[1]).value();
+  }
+
+  cpu_device::set_model(gpu);
+  const Context context{Device("cpu")};
+  const jit::Unit unit = launch.unit(gpu);
+  auto assembling = std::async(std::launch::async,
+                               [&] { return jit::machine_code_of(unit, unit.launch().kernel); });
+  Job job(unit.load(context), unit.launch());
+  Profiler profiler(context, {.sample_blocks = 16, .record = true});
+  job.run();
+  const Profile profile = profiler.take().at(0);
+  const std::map<std::string, MachineCode> code = assembling.get();
+  both.model = model_time(profile, {.gpu = &gpu, .machine_code = &code, .cache = cache});
+  both.machine_totals = machine_totals(profile, unit.ptx(), code);
+  return both;
 }
 
 }  // namespace ptxlab::test

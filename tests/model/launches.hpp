@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ptxlab/jit/unit.hpp"
+#include "ptxlab/jit/model.hpp"
 
 namespace ptxlab::test {
 
@@ -20,5 +20,19 @@ struct ListedLaunch {
 
 /// `set` is "studied", "held_out" or "sweeps".
 std::vector<ListedLaunch> listed_launches(const std::string& set);
+
+/// What the model says of a launch with `--sample 16`, beside what the GPU's recording has.
+struct ModelAndGpu {
+  ModelledTime model;
+  std::optional<Totals> machine_totals;
+  std::map<std::string, double> measured;  ///< By the recording's column.
+  StallSamples sampled_stalls;
+
+  [[nodiscard]] double error() const {
+    return model.time_us / measured.at(model.cache == CacheState::cold ? "cold_us" : "warm_us") - 1;
+  }
+};
+ModelAndGpu compare_with_gpu(const ListedLaunch& launch, const GpuModel& gpu,
+                             CacheState cache = CacheState::cold);
 
 }  // namespace ptxlab::test

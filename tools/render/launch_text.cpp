@@ -81,6 +81,8 @@ std::string launch_text(const Launch& launch, const Options& options) {
       result.on_cpu ? fmt::format("{:.3f} ms", result.time_ms) : describe_us(1e3 * result.time_ms);
   text.end_line().field("time", fmt::format("{} ({})", time, describe_timing(result)));
   if (result.profile) write_totals(text, *result.profile);
+  if (result.profile && launch.machine_totals)
+    write_machine_totals(text, result.profile->totals, *launch.machine_totals);
   for (const BufferResult& buffer : result.buffers) write_buffer(text, result, buffer);
   for (const jit::Expectation& expectation : result.expectations) {
     write_expectation(text, result, expectation);

@@ -240,6 +240,7 @@ Json function_fields(const FunctionReport& function, const Listing& listing) {
   if (const Launch* launch = listing.launch;
       launch != nullptr && launch->result.profile && launch->result.kernel == function.name) {
     fields["totals"] = totals_fields(launch->result.profile->totals);
+    if (launch->machine_totals) fields["machine_totals"] = totals_fields(*launch->machine_totals);
     const std::uint64_t sampled = launch->result.profile->sampled_blocks;
     fields["estimated"] = sampled != 0;
     fields["sampled_blocks"] = sampled != 0 ? Json(sampled) : Json();
@@ -247,7 +248,11 @@ Json function_fields(const FunctionReport& function, const Listing& listing) {
     if (launch->result.timeline)
       fields["timeline"] = timeline_fields(*launch->result.timeline, listing.for_page);
     if (launch->result.stalls) add_stall_fields(fields, *launch->result.stalls);
-    if (launch->model) fields["model"] = model_fields(*launch->model, listing.for_page);
+    if (launch->model) {
+      fields["model"] = model_fields(*launch->model, listing.for_page);
+      for (const auto& [advice, time_us] : launch->model->gains)
+        fields["advice"].at(advice)["modelled_us"] = time_us;
+    }
   }
   if (listing.for_page) {
     add_page_fields(fields, function, details);

@@ -358,7 +358,11 @@ std::string listing_text(const jit::Inspection& inspection, const Options& given
   if (launch != nullptr && launch->result.stalls)
     write_sampled_stalls(text, launch->result, report);
   if (launch != nullptr && launch->result.timeline) write_timeline(text, launch->result);
-  if (launch != nullptr && launch->model) write_model(text, *launch->model, report);
+  if (launch != nullptr && launch->model) {
+    const auto kernel =
+        std::ranges::find(report.kernels, launch->result.kernel, &FunctionReport::name);
+    if (kernel != report.kernels.end()) write_model(text, *launch->model, report, *kernel);
+  }
   std::string rest;
   if (launch != nullptr && options.view == View::summary && launch->result.passed()) {
     text.field(

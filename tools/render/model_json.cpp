@@ -61,22 +61,28 @@ Json stalls_fields(const Stalls& stalls) {
 }
 
 Json model_fields(const ModelledTime& model, bool with_picture) {
-  Json fields = {{"time_us", model.time_us},
-                 {"limited_by", model.limited_by},
-                 {"left_out", model.left_out},
-                 {"gpu", model.gpu},
-                 {"cycles", model.cycles},
-                 {"blocks_per_sm", model.blocks_per_sm},
-                 {"warps_per_sm", model.warps_per_sm},
-                 {"waves", model.waves},
-                 {"l1_hit_rate", model.l1_hit_rate},
-                 {"l2_hit_rate", model.l2_hit_rate},
-                 {"dram_bytes", model.dram_bytes},
-                 {"flops", model.flops},
-                 {"peak_flops_per_second", model.peak_flops_per_second},
-                 {"peak_bytes_per_second", model.peak_bytes_per_second},
-                 {"stalls", stalls_fields(model.stalls)},
-                 {"utilisation", Json::object()}};
+  Json fields = {
+      {"time_us", model.time_us},
+      {"limited_by", model.limited_by},
+      {"reason", model.reason},
+      {"code", model.why_estimated.empty() ? "sass" : "estimated"},
+      {"why_estimated", model.why_estimated.empty() ? Json() : Json(model.why_estimated)},
+      {"cache", to_string(model.cache)},
+      {"machine_instructions", model.machine_instructions},
+      {"left_out", model.left_out},
+      {"gpu", model.gpu},
+      {"cycles", model.cycles},
+      {"blocks_per_sm", model.blocks_per_sm},
+      {"warps_per_sm", model.warps_per_sm},
+      {"waves", model.waves},
+      {"l1_hit_rate", model.l1_hit_rate},
+      {"l2_hit_rate", model.l2_hit_rate},
+      {"dram_bytes", model.dram_bytes},
+      {"flops", model.flops},
+      {"peak_flops_per_second", model.peak_flops_per_second},
+      {"peak_bytes_per_second", model.peak_bytes_per_second},
+      {"stalls", stalls_fields(model.stalls)},
+      {"utilisation", Json::object()}};
   for (const auto& [unit, share] : model.utilisation) fields["utilisation"][unit] = share;
   if (!with_picture) return fields;
   Json& placements = fields["placements"] = Json::array();

@@ -82,12 +82,27 @@ void write_picture(Text& text, const ModelledTime& model) {
 
 }  // namespace
 
-void write_model(Text& text, const ModelledTime& model, const Report& report) {
+void write_model(Text& text, const ModelledTime& model, const Report& report,
+                 const FunctionReport& kernel) {
   text.blank_line()
       .write(fmt::format("Modelled for the {}, not measured", model.gpu), Style::bold)
       .end_line();
   text.field("time", fmt::format("{:.1f} us, limited by {}", model.time_us, model.limited_by),
              Style::bold);
+  text.field("why", model.reason);
+  for (const auto& [index, time_us] : model.gains) {
+    const Advice& advice = kernel.advice.at(index);
+    const double saving = 1 - time_us / model.time_us;
+    text.field(fmt::format("advice {}", index + 1),
+               saving < 0.02 ? fmt::format("no gain to expect from removing the {}", advice.kind)
+                             : fmt::format("about {:.1f} us without the {}, which saves {:.0f}%",
+                                           time_us, advice.kind, 100 * saving));
+  }
+  text.field("code", fmt::format("{}, with a {} cache",
+                                 model.why_estimated.empty()
+                                     ? "the SASS that ptxas made"
+                                     : "a rougher estimate from the PTX, as " + model.why_estimated,
+                                 to_string(model.cache)));
   if (!model.left_out.empty())
     text.field("left out", join(model.left_out, ", ") + ", so this time cannot be trusted");
   std::vector<std::string> units;

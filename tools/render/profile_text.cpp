@@ -93,6 +93,21 @@ bool is_costly(const Counted& c) {
          ratio(c.collisions, c.active_lanes) >= 0.5;
 }
 
+void write_machine_totals(Text& text, const Totals& ptx, const Totals& machine) {
+  std::vector<std::string> parts = {count_of(machine.warp_instructions, "warp instruction")};
+  const auto add = [&](std::string_view name, std::uint64_t Totals::* count,
+                       std::string_view noun) {
+    if (machine.*count != ptx.*count)
+      parts.push_back(fmt::format("{} {}", count_of(machine.*count, noun), name));
+  };
+  add("of ld.global", &Totals::global_load_sectors, "sector");
+  add("of st.global", &Totals::global_store_sectors, "sector");
+  add("of ld.shared", &Totals::shared_load_wavefronts, "wavefront");
+  add("of st.shared", &Totals::shared_store_wavefronts, "wavefront");
+  add("of local memory", &Totals::local_requests, "request");
+  text.field("in SASS", join(parts, ", ") + " (predicted)");
+}
+
 void write_totals(Text& text, const Profile& profile) {
   const Totals& t = profile.totals;
   if (profile.sampled_blocks != 0) {

@@ -13,7 +13,10 @@ std::string describe_counts(const Counted& counted);
 bool is_costly(const Counted& counted);
 
 void write_totals(Text& text, const Profile& profile);
-void write_model(Text& text, const ModelledTime& model, const Report& report);
+void write_model(Text& text, const ModelledTime& model, const Report& report,
+                 const FunctionReport& kernel);
+/// Only those that differ from the PTX's.
+void write_machine_totals(Text& text, const Totals& ptx, const Totals& machine);
 void write_worst_lines(Text& text, const Report& report);
 
 /// "saxpy.cu:7", or "PTX line 48".

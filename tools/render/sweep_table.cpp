@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jit/sweep/objective.hpp"
 #include "ptx/support/strings.hpp"
 #include "runtime/harness/timer/statistics.hpp"
 
@@ -145,8 +146,11 @@ std::vector<std::pair<std::string, std::string>> sweep_summary(const jit::SweepR
   if (correct != 0) fields.emplace_back("Best", results.describe(results.best()));
   if (const auto tied = std::ranges::count_if(results.trials, &Trial::tied_with_best); tied > 1) {
     fields.emplace_back("Tied",
-                        fmt::format("{} share{} rank 1, within measurement noise of the best",
-                                    count_of(tied - 1, "other variant"), tied == 2 ? "s" : ""));
+                        fmt::format("{} share{} rank 1, {}", count_of(tied - 1, "other variant"),
+                                    tied == 2 ? "s" : "",
+                                    results.objective.basis == jit::modelled_basis
+                                        ? "too close to the best for the model to tell apart"
+                                        : "within measurement noise of the best"));
   }
   if (const auto slowed = std::ranges::count_if(results.trials, &Trial::throttled); slowed != 0) {
     fields.emplace_back("Throttled",

@@ -22,6 +22,7 @@ struct SassInstruction {
   std::optional<SassSchedule> schedule = {};
   bool is_spill = false;                  ///< It stores or reloads a spilled register.
   std::optional<SourceLine> source = {};  ///< Only if it was disassembled without its PTX.
+  std::vector<std::string> targets = {};  ///< The labels that an indirect branch may go to.
 };
 
 /// What ptxas and nvdisasm said about one function of the same PTX text.

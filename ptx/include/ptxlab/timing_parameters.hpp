@@ -48,6 +48,37 @@ struct TimingParameters {
   double copy_latency_us = 0;
   double copy_engines = 0;
   double watts = 0;
+  // These have a value, so that parameters which a program fills in itself stay whole.
+  double wgmma_flops = 4096;
+  double wgmma_latency = 64;
+  double divergence_latency = 30;
+  double barrier_cycles = 2;
+  double cluster_barrier_latency = 90;
+  double fence_latency = 680;
+  double code_kib = 32;
+  double code_cycles = 2.2;
+  double constant_kib = 2;
+  double constant_latency = 28;
+  double constant_cycles = 2;
+  double constant_miss_latency = 98;
+  double constant_miss_cycles = 32;
+  double remote_latency = 195;
+  double remote_bytes = 16;
+  double cluster_sms = 0.91;
+  double port_request_cycles = 1;
+  double port_bytes = 64;
+  double port_write_bytes = 32;
+  double bulk_bytes = 105;
+  double bulk_latency = 396;
+  double l2_write_ratio = 0.46;
+  double l2_kept = 1;
+  double l2_dirty = 0.47;
+  double far_latency = 0;
+  double atomic_sectors = 0.33;
+  double float_atomic_cycles = 1;
+  double dram_read_page_bytes = 44;
+  double dram_write_page_bytes = 70;
+  double warp_start_cycles = 2;
 };
 
 TimingParameters timing_parameters(const GpuModel& gpu);

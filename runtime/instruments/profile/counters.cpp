@@ -26,30 +26,6 @@ std::uint32_t count_collisions(LaneAddresses addresses, std::uint32_t lanes) {
 Counters::Counters(const ObservedModule& code)
     : code_(code), executions_(code.size()), requests_(2 * std::size_t{code.size()}) {}
 
-bool Counters::Requests::repeats(const cpu::AccessEvent& event) {
-  const std::uint64_t* __restrict addresses = event.addresses;
-  const std::uint64_t base = addresses[std::countr_zero(event.lanes)];
-  // Moving a pattern by whole lines, or by whole banks, changes nothing.
-  const std::uint64_t new_phase =
-      base % (event.space == AccessSpace::global ? line_bytes : bank_bytes);
-  std::uint64_t differing = (phase ^ new_phase) | (lanes ^ event.lanes);
-  if (event.lanes == UINT32_MAX) {
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      differing |= (addresses[lane] - base) ^ offsets[lane];
-    }
-  } else {
-    for (std::uint32_t rest = event.lanes; rest != 0; rest &= rest - 1) {
-      const int lane = std::countr_zero(rest);
-      differing |= (addresses[lane] - base) ^ offsets[lane];
-    }
-  }
-  if (differing == 0) return true;
-  for (unsigned lane = 0; lane < warp_size; ++lane) offsets[lane] = addresses[lane] - base;
-  phase = new_phase;
-  lanes = event.lanes;
-  return false;
-}
-
 Counters::Cost Counters::cost_of(const cpu::AccessEvent& event) {
   const LaneAddresses addresses(event.addresses, warp_size);
   Cost cost;
@@ -76,7 +52,8 @@ void Counters::count(const cpu::AccessEvent& event) {
   Cost& cost = requests->cost;
   Counted& counted = requests->counted;
 
-  if (!requests->repeats(event)) {
+  // Moving a pattern by whole lines, or by whole banks, changes nothing.
+  if (!requests->pattern.repeats(event, shared ? bank_bytes : line_bytes)) {
     cost = cost_of(event);
     std::optional<WarpAccess>& worst = counted.worst;
     if (!worst || cost.units - cost.ideal > worst->cost - worst->ideal) {

@@ -9,6 +9,7 @@
 
 #include "ptxlab/access_cost.hpp"
 #include "ptxlab/profiler.hpp"
+#include "runtime/instruments/lane_pattern.hpp"
 #include "runtime/instruments/observed_module.hpp"
 
 namespace ptxlab::instruments {
@@ -48,17 +49,12 @@ class alignas(64) Counters {
     std::uint32_t collisions = 0;
   };
 
-  /// One instruction's requests to one space. They mostly repeat a pattern at a new base, so the
-  /// latest pattern is kept with its cost.
+  /// One instruction's requests to one space, with the latest pattern and its cost.
   struct Requests {
-    std::array<std::uint64_t, warp_size> offsets{};
-    std::uint64_t phase = 0;
-    std::uint32_t lanes = 0;
+    LanePattern pattern;
     Cost cost;
     cpu::AccessKind kind = cpu::AccessKind::load;
     Counted counted;
-
-    bool repeats(const cpu::AccessEvent& event);
   };
 
   static Cost cost_of(const cpu::AccessEvent& event);

@@ -80,6 +80,10 @@ class ProfiledLaunch {
     }
   }
 
+  void follow(const cpu::MbarrierEvent& event) {
+    if (recorder_) recorder_->record(event);
+  }
+
   [[nodiscard]] Profile finish(const cpu::LaunchEvent& event, const cpu::Instruments& device) {
     Profile profile = empty_profile(*code_, event.kernel, event.grid, event.block);
     profile.sampled_blocks = sample_.size();
@@ -139,7 +143,8 @@ struct Profiler::State {
               .access = callback<&ProfiledLaunch::count<cpu::AccessEvent>>,
               .sync = callback<&ProfiledLaunch::count<cpu::SyncEvent>>,
               .split = callback<&ProfiledLaunch::count<cpu::DivergenceEvent>>,
-              .transfer = callback<&ProfiledLaunch::count<cpu::TransferEvent>>});
+              .transfer = callback<&ProfiledLaunch::count<cpu::TransferEvent>>,
+              .mbarrier = callback<&ProfiledLaunch::follow>});
       return;
     }
     refuse_on_gpu(options);

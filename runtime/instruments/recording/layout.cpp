@@ -160,13 +160,4 @@ Layout::Layout(const ObservedModule& code) : sites(code.size()) {
   }
 }
 
-double Footprint::of(double columns, double rows) const {
-  const auto along_row = [&](const std::array<double, 2>& row) {
-    return row[0] + (row[1] - row[0]) * (columns - 2) / 2;
-  };
-  const double one_row = along_row(measured[0]);
-  const double sectors = one_row + (along_row(measured[1]) - one_row) * (rows - 1);
-  return std::min(std::max(sectors, one_block), limit);
-}
-
 }  // namespace ptxlab::model

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <unordered_map>
 #include <utility>
 
 #include "ptxlab/access_cost.hpp"
 #include "runtime/events/lanes.hpp"
 #include "runtime/instruments/sampling.hpp"
+#include "runtime/instruments/transfer_text.hpp"
 
 namespace ptxlab::model {
 namespace {
@@ -15,17 +15,13 @@ namespace {
 using cpu::AccessKind;
 using cpu::AccessSpace;
 using cpu::Lanes;
+using Role = Request::Role;
 
 constexpr std::uint64_t most_replayed_blocks = 16;
 /// Warp instructions over all the recorded blocks. A longer launch is scaled up from its start.
 constexpr std::uint64_t instruction_budget = 1 << 24;
-constexpr std::uint64_t line_budget = 1 << 24;
+constexpr std::uint64_t line_budget = 1 << 23;
 constexpr std::uint64_t most_measured_blocks = 1 << 18;
-/// Neighbouring lines that one slice of the L2 is taken to hold, and so to update in turn.
-constexpr std::uint64_t lines_in_a_slice = 4;
-constexpr std::uint32_t patch_columns = 4;
-constexpr std::uint32_t patch_rows = 2;
-constexpr std::size_t most_allocations = 1 << 12;
 
 /// Sets the turns of an atomic's lines, and returns the most lanes that share an address.
 std::uint8_t count_turns(const cpu::AccessEvent& event, std::span<LineUse> lines) {
@@ -49,6 +45,13 @@ std::uint8_t count_turns(const cpu::AccessEvent& event, std::span<LineUse> lines
   return most;
 }
 
+/// Of `bytes` from `address` on, as far as the end of its line.
+std::uint32_t words_at(std::uint64_t address, std::uint64_t bytes) {
+  const std::uint64_t first = address % line_bytes;
+  const std::uint64_t end = std::min<std::uint64_t>(first + bytes, line_bytes);
+  return (1ULL << (end + bank_bytes - 1) / bank_bytes) - (1ULL << first / bank_bytes);
+}
+
 std::uint8_t add_lines(const cpu::AccessEvent& event, std::vector<LineUse>& lines) {
   const std::size_t first = lines.size();
   std::uint64_t highest = 0;
@@ -59,7 +62,7 @@ std::uint8_t add_lines(const cpu::AccessEvent& event, std::vector<LineUse>& line
     highest = std::max<std::uint64_t>(highest, wanted.line);
     while (i > first && lines[i - 1].line != wanted.line) --i;
     LineUse& use = i > first ? lines[i - 1] : lines.emplace_back(wanted);
-    use.sectors |= 1U << event.addresses[lane] % line_bytes / sector_bytes;
+    use.words |= words_at(event.addresses[lane], event.bytes);
   }
   return lines.size() - first;
 }
@@ -70,6 +73,7 @@ std::uint8_t add_local_lines(const cpu::AccessEvent& event, std::vector<LineUse>
   std::array<std::uint64_t, warp_size> addresses{};
   cpu::AccessEvent interleaved = event;
   interleaved.addresses = addresses.data();
+  interleaved.bytes = std::min(event.bytes, bank_bytes);
   std::uint8_t count = 0;
   for (std::uint32_t offset = 0; offset < std::min(event.bytes, 16U); offset += bank_bytes) {
     for (const unsigned lane : Lanes{event.lanes})
@@ -80,47 +84,18 @@ std::uint8_t add_local_lines(const cpu::AccessEvent& event, std::vector<LineUse>
   return count;
 }
 
-/// Of global memory.
-template <class Block, class Visit>
-void for_each_line(Block& block, Visit visit) {
-  for (auto& warp : block) {
-    for (const Request& request : warp.requests) {
-      if (request.space != AccessSpace::global) continue;
-      for (auto& use : std::span(warp.lines).subspan(request.first_line, request.lines))
-        visit(request, use);
+/// A copy's neighbouring spans in one line make one use of it.
+std::uint32_t add_spans(const cpu::TransferEvent& event, std::vector<LineUse>& lines) {
+  const std::size_t first = lines.size();
+  for (const auto [address, bytes] : std::span(event.spans, event.span_count)) {
+    for (std::uint64_t at = address; at < address + bytes; at += line_bytes - at % line_bytes) {
+      if (lines.size() == first || lines.back().line != at / line_bytes)
+        lines.push_back({at / line_bytes});
+      lines.back().words |= words_at(at, address + bytes - at);
     }
   }
+  return lines.size() - first;
 }
-
-/// The distinct sectors of each allocation that some blocks read, and that they write.
-class SectorCount {
- public:
-  explicit SectorCount(std::size_t allocations) : counts(allocations), unpaired(allocations) {}
-
-  void add(const BlockStream& block) {
-    for_each_line(block, [&](const Request& request, const LineUse& use) {
-      std::array<std::uint8_t, 2>& seen = seen_[use.line];
-      for (const int writes : {0, 1}) {
-        if (request.kind == (writes != 0 ? AccessKind::load : AccessKind::store)) continue;
-        const unsigned before = seen[writes];
-        seen[writes] |= use.sectors;
-        counts[use.allocation][writes] += std::popcount(seen[writes] & ~before);
-        if (writes == 0)
-          unpaired[use.allocation] += count_unpaired(seen[0]) - count_unpaired(before);
-      }
-    });
-  }
-
-  std::vector<std::array<double, 2>> counts;
-  std::vector<double> unpaired;
-
- private:
-  static int count_unpaired(unsigned sectors) {
-    return std::popcount((sectors ^ sectors >> 1) & 0b101);
-  }
-
-  std::unordered_map<std::uint64_t, std::array<std::uint8_t, 2>> seen_;
-};
 
 }  // namespace
 
@@ -128,10 +103,11 @@ Recorder::Recorder(const cpu::LaunchEvent& event, const std::shared_ptr<const Ob
                    std::span<const std::uint64_t> sample)
     : recording_(std::make_shared<Recording>(
           Recording{code, Layout(*code), event.function, event.declared_shared_bytes})) {
+  recording_->cluster_blocks = instruments::volume(event.cluster);
   const std::uint64_t count = instruments::volume(event.grid);
   const std::uint64_t candidates = sample.empty() ? count : sample.size();
   const std::uint64_t replayed =
-      std::min(candidates, std::clamp<std::uint64_t>(count / 16, 2, most_replayed_blocks));
+      std::min(candidates, std::clamp<std::uint64_t>(count / 16, 4, most_replayed_blocks));
   for (const std::uint64_t i : instruments::spread_over(candidates, replayed)) {
     blocks_[sample.empty() ? i : sample[i]].is_replayed = true;
   }
@@ -156,6 +132,7 @@ Recorder::Recorder(const cpu::LaunchEvent& event, const std::shared_ptr<const Ob
   for (auto& [index, detail] : blocks_) {
     detail.warps.resize(warps);
     detail.breaks_alignment.resize(code->size());
+    detail.latest.resize(2 * std::size_t{code->size()});
     Block* const tally = block(index);
     (tally != nullptr ? *tally : other_tallies_[index]).detail = &detail;
   }
@@ -187,7 +164,33 @@ void Recorder::record(Block& block, const cpu::InstructionEvent& event) const {
   if (warp.is_cut_short) return;
   warp.instructions += length;
   if (block.detail->is_replayed)
-    warp.passes.push_back({site, static_cast<std::uint32_t>(warp.requests.size())});
+    warp.passes.push_back({site, static_cast<std::uint32_t>(warp.requests.size()), event.arrived});
+}
+
+void Recorder::count_banks(Detail& detail, const cpu::AccessEvent& event, Request& request) const {
+  const LaneAddresses addresses(event.addresses, warp_size);
+  const bool is_shared = event.space == AccessSpace::shared;
+  std::unique_ptr<Detail::Latest>& latest = detail.latest[2 * request.site + (is_shared ? 1 : 0)];
+  if (!latest) latest = std::make_unique<Detail::Latest>();
+  if (!latest->pattern.repeats(event, 16)) {
+    // Only in shared memory do the phases of a wide load merge.
+    const bool merges = is_shared && event.kind == AccessKind::load;
+    const unsigned bytes = std::min(event.bytes, 16U);
+    latest->wavefronts.fill(count_wavefronts(addresses, event.lanes, bytes, merges).wavefronts);
+    for (const unsigned wide : {8U, 16U}) {
+      if (is_shared && wide > bytes && event.kind != AccessKind::atomic) {
+        latest->wavefronts[wide / 8] =
+            instruments::count_widened(addresses, event.lanes, wide, merges).wavefronts;
+      }
+    }
+  }
+  request.wavefronts = latest->wavefronts;
+
+  const Layout::Site& site = recording_->layout.sites[request.site];
+  if (site.merged_bytes == 0 || site.merges_into != request.site) return;
+  std::uint64_t misplaced = 0;
+  for (const unsigned lane : Lanes{event.lanes}) misplaced |= addresses[lane] - site.merged_offset;
+  if (misplaced % site.merged_bytes != 0) detail.breaks_alignment[request.site] = true;
 }
 
 void Recorder::record(Block& block, const cpu::AccessEvent& event) const {
@@ -198,121 +201,110 @@ void Recorder::record(Block& block, const cpu::AccessEvent& event) const {
                          (detail.is_replayed && event.space != AccessSpace::parameter);
   if (!is_wanted || warp.is_cut_short || event.stage >= cpu::Stage::landed || event.lanes == 0)
     return;
-  Request request{recording_->code->id(event.site), event.space, event.kind};
-  const LaneAddresses addresses(event.addresses, warp_size);
-  const Layout::Site& site = recording_->layout.sites[request.site];
-
-  request.first_line = warp.lines.size();
-  if (event.space == AccessSpace::global) request.lines = add_lines(event, warp.lines);
-  if (event.kind == AccessKind::atomic) {
-    const std::span<LineUse> lines = std::span(warp.lines).subspan(request.first_line);
-    if (!site.is_summed) request.repeats = count_turns(event, lines);
-    for (LineUse& use : lines) use.turns = std::max<unsigned>(use.turns, 1);
-  }
-  if (event.space == AccessSpace::local) {
+  Request request{.site = recording_->code->id(event.site),
+                  .space = event.space,
+                  .kind = event.kind,
+                  .bytes = static_cast<std::uint8_t>(event.bytes),
+                  .first_line = static_cast<std::uint32_t>(warp.lines.size())};
+  if (event.owner != event.warp.block) {
+    request.role = Role::remote;
+    for (const LineUse& use : std::span(warp.lines).last(add_lines(event, warp.lines)))
+      request.amount += std::popcount(halves_of(sectors_of(use.words)));
+    warp.lines.resize(request.first_line);
+  } else if (event.space == AccessSpace::local) {
     request.lines = add_local_lines(event, warp.lines);
-    request.wavefronts = (event.bytes + bank_bytes - 1) / bank_bytes;
-  } else if (event.space == AccessSpace::constant) {
-    request.wavefronts = count_sectors(addresses, event.lanes, sector_bytes).ideal_sectors;
-  } else if (request.lines == 1 && event.bytes <= bank_bytes) {
-    request.wavefronts = 1;
-  } else if (detail.is_replayed) {
-    request.wavefronts = count_wavefronts(addresses, event.lanes, std::min(event.bytes, 16U),
-                                          event.kind == AccessKind::load)
-                             .wavefronts;
-  }
-  if (site.merged_bytes != 0 && site.merges_into == request.site) {
-    std::uint64_t misplaced = 0;
-    for (const unsigned lane : Lanes{event.lanes})
-      misplaced |= addresses[lane] - site.merged_offset;
-    if (misplaced % site.merged_bytes != 0) detail.breaks_alignment[request.site] = true;
-    request.merged = count_wavefronts(addresses, event.lanes, site.merged_bytes, true).wavefronts;
+    request.wavefronts.fill((event.bytes + bank_bytes - 1) / bank_bytes);
+  } else {
+    if (event.space != AccessSpace::shared) request.lines = add_lines(event, warp.lines);
+    const std::span<LineUse> lines = std::span(warp.lines).subspan(request.first_line);
+    if (event.kind == AccessKind::atomic) {
+      if (!recording_->layout.sites[request.site].is_summed)
+        request.repeats = count_turns(event, lines);
+      for (LineUse& use : lines) use.turns = std::max<unsigned>(use.turns, 1);
+    }
+    if (event.space == AccessSpace::constant) {
+      request.wavefronts.fill(
+          count_sectors(LaneAddresses(event.addresses, warp_size), event.lanes, sector_bytes)
+              .ideal_sectors);
+    } else if (detail.is_replayed) {
+      count_banks(detail, event, request);
+    }
   }
   warp.requests.push_back(request);
 }
 
-void Recorder::name_allocations(Lookup find_allocation) {
-  std::map<std::uint64_t, std::size_t> numbers;
-  std::vector<AllocationUse>& uses = recording_->allocations;
-  cpu::AllocationEvent latest;
-  std::size_t number = 0;
-  for (auto& [index, block] : blocks_) {
-    for_each_line(block.warps, [&](const Request&, LineUse& use) {
-      if (const std::uint64_t address = std::uint64_t{use.line} * line_bytes;
-          address - latest.address >= latest.bytes) {
-        // What has been freed since is lumped together, with no bound on its size.
-        if (numbers.size() + 1 >= most_allocations || !find_allocation(address, &latest))
-          latest = {};
-        number = numbers.try_emplace(latest.address, numbers.size()).first->second;
-        uses.resize(numbers.size());
-        uses[number].read.limit = uses[number].written.limit =
-            latest.bytes == 0
-                ? 1e18
-                : static_cast<double>(cpu::round_up(latest.bytes, sector_bytes)) / sector_bytes;
-      }
-      use.allocation = number;
-    });
+void Recorder::record(Block& block, const cpu::TransferEvent& event) const {
+  if (block.detail == nullptr) return;
+  Detail& detail = *block.detail;
+  WarpStream& warp = detail.warps[event.warp.warp];
+  if (warp.is_cut_short) return;
+  Request request{.site = recording_->code->id(event.site),
+                  .space = event.space,
+                  .kind = event.kind,
+                  .role = Role::bulk,
+                  .first_line = static_cast<std::uint32_t>(warp.lines.size())};
+  const auto bytes = static_cast<std::uint32_t>(instruments::bytes_of(event));
+  const bool is_own = event.owner == event.warp.block;
+  if (event.space == AccessSpace::global) {
+    request.lines = add_spans(event, warp.lines);
+    for (LineUse& use : std::span(warp.lines).last(request.lines)) use.turns = 1;
+  } else if (event.matrix != 0) {
+    // A warpgroup reads B once for its four warps.
+    request.role = Role::operand;
+    request.amount = event.matrix == 'B' ? bytes / 4 : bytes;
+  } else if (is_own || warp.requests.empty() || warp.requests.back().site != request.site) {
+    request.amount = bytes;
+  } else {
+    // What a multicast sends to other blocks costs nothing more.
+    if (warp.requests.back().kind != AccessKind::load || warp.requests.back().lines != 0) return;
+    request.role = Role::remote;
+    request.amount = bytes / Granule::bytes[Granule::half];
+  }
+  warp.requests.push_back(request);
+  if (event.kind != AccessKind::load && event.space == AccessSpace::shared && is_own &&
+      event.completion == cpu::Completion::mbarrier) {
+    warp.requests.push_back({.site = request.site,
+                             .space = event.space,
+                             .role = Role::signal,
+                             .amount = detail.mbarriers[event.mbarrier.address].open});
   }
 }
 
-void Recorder::measure_footprints() {
-  std::vector<AllocationUse>& uses = recording_->allocations;
-  const auto note = [&](const SectorCount& count, auto set) {
-    for (std::size_t i = 0; i < uses.size(); ++i) {
-      set(uses[i].read, count.counts[i][0]);
-      set(uses[i].written, count.counts[i][1]);
-    }
+void Recorder::record(const cpu::MbarrierEvent& event) {
+  const Block* const owner = block(event.mbarrier.owner);
+  if (owner == nullptr || owner->detail == nullptr || !owner->detail->is_replayed) return;
+  Detail& detail = *owner->detail;
+  Detail::Phases& phases = detail.mbarriers[event.mbarrier.address];
+  const auto add = [&](Role role, std::uint32_t phase) {
+    WarpStream& warp = detail.warps[event.warp.warp];
+    if (event.mbarrier.owner != event.warp.block || warp.is_cut_short) return;
+    warp.requests.push_back({.site = recording_->code->id(event.site),
+                             .space = AccessSpace::shared,
+                             .role = role,
+                             .amount = phase});
   };
-  for (std::size_t rows = 1; rows <= patch_rows; ++rows) {
-    SectorCount count(uses.size());
-    for (std::size_t column = 0; column < patch_columns; ++column) {
-      for (std::size_t row = 0; row < rows && rows <= patch_.size() && column < patch_[0].size();
-           ++row) {
-        count.add(blocks_.at(patch_[row][column]).warps);
-      }
-      if (column == 0 && rows == 1) note(count, [](Footprint& f, double n) { f.one_block = n; });
-      if (column % 2 == 0) continue;
-      note(count, [&](Footprint& f, double n) {
-        f.measured[rows - 1][column / 2] = rows <= patch_.size() ? n : f.measured[0][column / 2];
-      });
-    }
-    for (std::size_t i = 0; i < uses.size() && rows <= patch_.size(); ++i)
-      uses[i].unpaired = count.unpaired[i] / std::max(count.counts[i][0], 1.0);
+  using enum cpu::MbarrierEvent::Kind;
+  switch (event.kind) {
+    case initialised: phases = {++detail.phases}; break;
+    case phase_complete: phases = {++detail.phases, phases.open}; break;
+    case arrival: add(Role::signal, phases.open); break;
+    case wait_passed:
+      if (phases.completed) add(Role::await, *phases.completed);
+      break;
   }
 }
 
-void Recorder::measure_contention() {
-  struct Updates {
-    std::size_t blocks = 0;
-    std::uint64_t latest_block = UINT64_MAX;
-    double atomics = 0;
-  };
-  std::unordered_map<std::uint64_t, Updates> places;
-  for (const auto& [index, detail] : blocks_) {
-    double recorded = 0;
-    for (const WarpStream& warp : detail.warps) recorded += static_cast<double>(warp.instructions);
-    const double uncut = static_cast<double>(block(index)->instructions) / std::max(recorded, 1.0);
-    for_each_line(detail.warps, [&, number = index](const Request& request, const LineUse& use) {
-      if (request.kind != AccessKind::atomic) return;
-      Updates& updates = places[use.line / lines_in_a_slice];
-      updates.blocks += std::exchange(updates.latest_block, number) != number ? 1 : 0;
-      updates.atomics += uncut * static_cast<double>(use.turns);
-    });
+std::shared_ptr<const Recording> Recorder::finish(AllocationLookup find_allocation) {
+  SeenBlocks seen;
+  for (auto& [index, detail] : blocks_) {
+    seen.all.push_back({&detail.warps, static_cast<double>(block(index)->instructions)});
+    if (detail.is_replayed) seen.spread.push_back(&detail.warps);
   }
-  for (const auto& [place, updates] : places) {
-    // What only the patch has in common is not shared by the whole grid.
-    if (4 * updates.blocks < 3 * blocks_.size() ||
-        (updates.blocks <= patch_columns * patch_rows && updates.blocks != blocks_.size()))
-      continue;
-    recording_->contended_atomics = std::max(recording_->contended_atomics,
-                                             updates.atomics / static_cast<double>(blocks_.size()));
+  for (const std::vector<std::uint64_t>& row : patch_) {
+    seen.patch.emplace_back();
+    for (const std::uint64_t index : row) seen.patch.back().push_back(&blocks_.at(index).warps);
   }
-}
-
-std::shared_ptr<const Recording> Recorder::finish(Lookup find_allocation) {
-  name_allocations(find_allocation);
-  measure_footprints();
-  measure_contention();
+  survey_memory(seen, find_allocation, *recording_);
   for (const Block& tally : tallies_)
     recording_->lengths.push_back(static_cast<double>(tally.instructions));
   recording_->breaks_alignment.resize(recording_->code->size());

@@ -6,7 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/instruments/recording/recording.hpp"
+#include "runtime/instruments/lane_pattern.hpp"
+#include "runtime/instruments/recording/footprints.hpp"
 
 namespace ptxlab::model {
 
@@ -21,9 +22,21 @@ class Recorder {
 
   /// What a block did in full.
   struct Detail {
+    struct Latest {
+      instruments::LanePattern pattern;
+      std::array<std::uint8_t, 3> wavefronts{};
+    };
+    struct Phases {
+      std::uint32_t open = 0;
+      std::optional<std::uint32_t> completed;
+    };
+
     BlockStream warps;
     bool is_replayed = false;  ///< Otherwise only its global accesses are wanted.
     std::vector<bool> breaks_alignment;
+    std::vector<std::unique_ptr<Latest>> latest;  ///< Global, then shared, for each site.
+    std::map<std::uint32_t, Phases> mbarriers;    ///< By address.
+    std::uint32_t phases = 0;
   };
   /// Only the worker that runs the block uses this.
   struct Block {
@@ -34,14 +47,14 @@ class Recorder {
   Block* block(std::uint64_t index);
   void record(Block& block, const cpu::InstructionEvent& event) const;
   void record(Block& block, const cpu::AccessEvent& event) const;
+  void record(Block& block, const cpu::TransferEvent& event) const;
+  /// A block may complete a phase for another of its cluster, so this finds the block itself.
+  void record(const cpu::MbarrierEvent& event);
 
-  using Lookup = bool (*)(std::uint64_t address, cpu::AllocationEvent* allocation);
-  std::shared_ptr<const Recording> finish(Lookup find_allocation);
+  std::shared_ptr<const Recording> finish(AllocationLookup find_allocation);
 
  private:
-  void name_allocations(Lookup find_allocation);
-  void measure_footprints();
-  void measure_contention();
+  void count_banks(Detail& detail, const cpu::AccessEvent& event, Request& request) const;
 
   std::shared_ptr<Recording> recording_;
   std::map<std::uint64_t, Detail> blocks_;

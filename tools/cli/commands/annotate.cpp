@@ -1,6 +1,6 @@
 #include "jit/unit/gate.hpp"
-#include "jit/unit/model_time.hpp"
 #include "ptx/support/strings.hpp"
+#include "ptxlab/jit/model.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/flags.hpp"
@@ -29,11 +29,7 @@ struct Annotate {
             .run(unit, "cpu", {.profile = true, .profiling = {.record = models}}, true)
             .result;
     std::optional<double> modelled_us;
-    if (models) {
-      modelled_us = jit::model_time_of(unit, result.profile.value(), timing_parameters(unit.gpu()),
-                                       jit::inspect(unit, {.kernel = result.kernel}).report)
-                        .time_us;
-    }
+    if (models) modelled_us = jit::model_launch(unit, result.profile.value()).time_us;
     gate.judge(inspection, &result, modelled_us);
   }
 

@@ -1,5 +1,4 @@
 #include "jit/unit/gate.hpp"
-#include "jit/unit/model_time.hpp"
 #include "ptx/support/fail.hpp"
 #include "ptx/support/strings.hpp"
 #include "runtime/harness/expression.hpp"
@@ -16,6 +15,7 @@ struct ProfileCommand {
   std::string file;
   bool model = false;
   std::string model_file;
+  std::string cache;
   std::string sample;
   bool timeline = false;
   std::vector<std::string> lines;
@@ -31,6 +31,7 @@ struct ProfileCommand {
              {file_flag(file),
               {"--model", "", "Predict the time on a GPU, and the main stall reasons", &model},
               model_file_flag(model_file),
+              cache_flag(cache),
               {"--sample", "N", "Run only N blocks, and estimate the totals from them", &sample}}},
             gpu_group(),
             listing.group(),
@@ -57,7 +58,7 @@ struct ProfileCommand {
 
   int run() {
     const jit::Gate gate(listing.fail_if, unit_flags.definitions());
-    model |= !model_file.empty() || gate.needs(jit::Formula::Source::model);
+    model |= !model_file.empty() || !cache.empty() || gate.needs(jit::Formula::Source::model);
     const bool is_automatic = Selector(unit_flags.device).kind == Selector::Kind::automatic;
     unit_flags.choose_for_instrument(cpu_flag(), true);
     listing.check();
@@ -82,6 +83,7 @@ struct ProfileCommand {
     jit::RunOptions options{
         .profile = true, .profiling = {.record = model}, .stalls = on_gpu && stalls};
     const TimingParameters parameters = read_parameters(unit_flags.model(), model_file);
+    const CacheState cache_state = parse_cache(cache).value_or(CacheState::cold);
     if (!sample.empty()) {
       options.profiling.sample_blocks =
           concerning("--sample", [&] { return evaluate_size(sample, {}, 1, 1 << 24); });
@@ -96,10 +98,11 @@ struct ProfileCommand {
       TimelineOptions& chosen = options.timeline.emplace();
       choose_lines(unit, lines, ptx_lines, chosen.source_lines, chosen.ptx_lines);
     }
-    // The host has little to do while a GPU runs the kernel, so ptxas and nvdisasm can work.
-    auto inspecting = std::async(on_gpu ? std::launch::async : std::launch::deferred, [&] {
+    // ptxas and nvdisasm work while the kernel runs.
+    auto inspecting = std::async(std::launch::async, [&] {
       jit::InspectOptions how = listing.inspect_options();
       how.kernel = unit.launch().kernel;
+      how.fates = true;
       how.sass |= options.stalls && !listing.html.empty();
       return jit::inspect(unit, how);
     });
@@ -115,8 +118,15 @@ struct ProfileCommand {
     if (launch.result.timeline && !chrome_trace.empty())
       write_page(chrome_trace, render::chrome_trace(launch.result));
     add_counts(inspection.report, profile);
-    if (profile.recording)
-      launch.model = jit::model_time_of(unit, profile, parameters, inspection.report);
+    launch.machine_totals = machine_totals(profile, unit.ptx(), inspection.machine_code);
+    if (profile.recording) {
+      launch.model = model_time(profile, {.gpu = &unit.gpu(),
+                                          .parameters = parameters,
+                                          .report = &inspection.report,
+                                          .machine_code = &inspection.machine_code,
+                                          .cache = cache_state,
+                                          .gains = true});
+    }
     gate.judge(inspection, &launch.result,
                launch.model ? std::optional(launch.model->time_us) : std::nullopt);
     return listing.show(inspection, &launch);

@@ -73,7 +73,7 @@ struct Sweep {
   std::vector<std::string> files;
   std::vector<std::string> parameters, constraints, reference, outputs, verify_defines;
   std::string strategy, budget, time_budget, seed, objective, repeats, from, top, shard, jobs,
-      cache;
+      cache, sample;
   std::string out, csv, html;
   bool merge = false;
   bool json = false;
@@ -112,6 +112,7 @@ struct Sweep {
           {"--repeats", "N", "Timed launches per variant (default: adaptive; 7 on the CPU)",
            &repeats},
           cache_flag(cache),
+          {"--sample", "N", "Count and model only N blocks of each variant", &sample},
           {"--from", "FILE", "Try only the best of an earlier sweep, and show both rankings",
            &from},
           {"--shard", "K/N", "Run part K of N parts (default: from mpirun or Slurm)", &shard},
@@ -148,7 +149,8 @@ struct Sweep {
         .objective = objective,
         .repeats = static_cast<unsigned>(count_flag("--repeats", repeats, 7, 1, 100'000)),
         .cache = parse_cache(cache),
-        .adaptive = repeats.empty()};
+        .adaptive = repeats.empty(),
+        .sample_blocks = count_flag("--sample", sample, 0, 1, 1 << 24)};
     if (!run_flags.timeout.empty()) how.limits.seconds = launch.limits.seconds;
     how.limits.warp_instructions = launch.limits.warp_instructions;
     for (const std::string& text : parameters) {

@@ -30,6 +30,7 @@ struct Launch {
   jit::RunResult result;
   std::string output;
   std::optional<ModelledTime> model;
+  std::optional<Totals> machine_totals = {};
 };
 
 /// With `launch`, this is a profile: `add_counts` must have put its counts in the report.

@@ -33,13 +33,18 @@ function blockChart({placements}) {
     html('figcaption', {}, 'The blocks differ in length. This is when each SM has any.'));
 }
 
-function showModel({model}) {
+function showModel({model, advice}) {
   byId('model').hidden = !model;
   if (!model) return;
   replaceContent(byId('model'),
     html('h2', {}, 'Timing', html('span', {class: 'faint'}, `modelled for the ${model.gpu}, not measured`)),
     facts({
       Time: `${figureText(model.time_us)} µs, limited by ${model.limited_by}`,
+      Why: model.reason,
+      Gains: advice.some((one) => one.modelled_us) && advice.filter((one) => one.modelled_us).map((one) =>
+        html('div', {}, `${figureText(one.modelled_us)} µs without the ${one.kind} at PTX line ${one.line}`)),
+      Code: `${model.why_estimated ? `a rougher estimate from the PTX, as ${model.why_estimated}` :
+        'the SASS that ptxas made'}, with a ${model.cache} cache`,
       ...(model.left_out.length && {'Left out': `${model.left_out.join(', ')}, so this time cannot be trusted`}),
       Busy: describeShares(model.utilisation),
       Stalls: describeShares(model.stalls),

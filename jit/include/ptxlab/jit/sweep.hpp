@@ -66,10 +66,13 @@ struct SweepOptions {
   std::function<void(const SweepProgress&)> on_progress;
   std::function<void(const std::string&)> on_note;
 
-  std::optional<CacheState> cache;  ///< For a GPU's samples; cold by default.
+  std::optional<CacheState> cache;  ///< For a GPU's samples or the model; cold by default.
   /// On a GPU, a clear loser gets fewer than `repeats` samples and a close contender more, and the
   /// leaders are timed again at the end. Without this, each gets exactly `repeats`.
   bool adaptive = true;
+  /// On the CPU device, count and model only about this many blocks of each variant; 0 for all.
+  /// Verifying still runs them all.
+  std::uint64_t sample_blocks = 0;
 };
 
 /// A variant that fails is a result. This throws only if the sweep itself cannot be made.

@@ -1,4 +1,4 @@
-#include "runtime/model/machine.hpp"
+#include "runtime/model/estimate.hpp"
 
 #include <algorithm>
 
@@ -108,7 +108,11 @@ Uses uses_of(const Instruction& instruction, const GpuModel& gpu,
 Kind kind_of(const Instruction& instruction) {
   using enum ir::Unit;
   switch (effects_of(instruction).unit) {
-    case scoreboard: return Kind::wait_for_copies;
+    case scoreboard:
+      return effects_of(instruction).order == ir::Order::awaits_async ? Kind::await : Kind::compute;
+    case tensor:
+      return effects_of(instruction).collective == ir::Collective::warpgroup ? Kind::product
+                                                                             : Kind::compute;
     case load_store: return Kind::memory;
     case barrier: return Kind::barrier;
     case branch: return Kind::branch;
@@ -120,14 +124,18 @@ Kind kind_of(const Instruction& instruction) {
     case special:
     case special_sequence:
     case trigonometry:
-    case converter:
-    case tensor: break;
+    case converter: break;
   }
   return Kind::compute;
 }
 
 /// A barrier that is named by a register, or counts by one, cannot be followed and is passed by.
 void describe_barrier(const Instruction& instruction, MachineOp& op) {
+  if (effects_of(instruction).collective == ir::Collective::cluster) {
+    op.barrier = cluster_barrier;
+    if (instruction.has(Flag::arrive)) op.kind = Kind::fence;
+    return;
+  }
   const std::size_t ends = instruction.has(Flag::red) ? 1 : 0;
   const auto operands =
       std::span(instruction.operands).subspan(ends, instruction.operands.size() - 2 * ends);
@@ -137,7 +145,7 @@ void describe_barrier(const Instruction& instruction, MachineOp& op) {
     op.kind = Kind::branch;
     return;
   }
-  op.barrier = operands[0].value % barrier_count;
+  op.barrier = operands[0].value % cluster_barrier;
   op.arrivals = operands.size() > 1 ? operands[1].value / warp_size : 0;
   op.only_arrives = instruction.has(Flag::arrive);
 }
@@ -151,6 +159,27 @@ void describe_atomic(const Instruction& instruction, const GpuModel& gpu, Machin
   const ir::Operand& value = instruction.operands.back();
   op.counts_lanes = gpu.major >= 8 && !op.retries && instruction.has(Flag::add) &&
                     value.kind == ir::Operand::Kind::integer && value.value == 1;
+}
+
+void describe_access(const Instruction& instruction, MachineOp& op) {
+  using enum cpu::AccessSpace;
+  const ir::Space space = instruction.space();
+  op.space = space == ir::Space::shared ? shared : space == ir::Space::constant ? constant : global;
+  op.direction = is_atomic(instruction) ? cpu::AccessKind::atomic : cpu::AccessKind::load;
+  op.is_copy = is_async_copy(instruction);
+}
+
+void describe_group(const Instruction& instruction, MachineOp& op) {
+  const std::uint8_t board =
+      effects_of(instruction).collective == ir::Collective::warpgroup ? product_scoreboard : 0;
+  if (op.kind == Kind::await) {
+    op.awaited = board;
+    op.commits = instruction.operands.empty();
+    if (!op.commits) op.pending = instruction.operands[0].value;
+  } else {
+    op.commits = true;
+    op.schedule.write_scoreboard = board;
+  }
 }
 
 bool adds(const Instruction& instruction) {
@@ -167,8 +196,8 @@ bool may_fuse(const Instruction& instruction) {
 
 }  // namespace
 
-MachineProgram::MachineProgram(const Recording& recording, const GpuModel& gpu,
-                               const TimingParameters& parameters, const Report* report)
+EstimatedProgram::EstimatedProgram(const Recording& recording, const GpuModel& gpu,
+                                   const TimingParameters& parameters, const Report* report)
     : recording_(recording),
       code_(*recording.code),
       gpu_(gpu),
@@ -204,13 +233,13 @@ MachineProgram::MachineProgram(const Recording& recording, const GpuModel& gpu,
   if (widest != 0) widest_shared_load_ = widest;
 }
 
-bool MachineProgram::is_merged(SiteId site) const {
+bool EstimatedProgram::is_merged(SiteId site) const {
   const Layout::Site& place = recording_.layout.sites[site];
   return place.merged_bytes != 0 && place.merged_bytes <= widest_shared_load_ &&
          !recording_.breaks_alignment[place.merges_into];
 }
 
-bool MachineProgram::is_folded(SiteId site, const ir::Dataflow& flow) const {
+bool EstimatedProgram::is_folded(SiteId site, const ir::Dataflow& flow) const {
   const Instruction& instruction = code_.instruction(site);
   const auto all_readers = [&](auto accepts) {
     const ir::Operand& result = instruction.operands[0];
@@ -228,7 +257,6 @@ bool MachineProgram::is_folded(SiteId site, const ir::Dataflow& flow) const {
       return source.kind != ir::Operand::Kind::special || special == ntid || special == nctaid;
     }
     case Opcode::cvta:
-    case Opcode::cp_async_commit_group:
     case Opcode::bar_warp_sync: return true;
     case Opcode::ld:  // Parameters and constants at fixed places become operands.
       if (instruction.space() == ir::Space::constant) {
@@ -256,7 +284,7 @@ bool MachineProgram::is_folded(SiteId site, const ir::Dataflow& flow) const {
   }
 }
 
-MachineOp MachineProgram::translate(SiteId site) {
+MachineOp EstimatedProgram::translate(SiteId site) {
   const Instruction& instruction = code_.instruction(site);
   const std::uint32_t function = code_.site(site).function;
   const ir::Dataflow& flow = flows_.try_emplace(function, code_.function(site)).first->second;
@@ -265,9 +293,9 @@ MachineOp MachineProgram::translate(SiteId site) {
   ir::for_each_use(instruction, [&](std::uint32_t reg) { op.reads.push_back(base + reg); });
   ir::for_each_def(instruction, [&](std::uint32_t reg) { op.writes.push_back(base + reg); });
 
-  op.is_merged = is_merged(site);
+  if (is_merged(site)) op.width = recording_.layout.sites[site].merged_bytes;
   if (const SiteId leader = recording_.layout.sites[site].merges_into;
-      op.is_merged && leader != site) {
+      op.width != 0 && leader != site) {
     op.kind = Kind::folded;
     ir::for_each_def(code_.instruction(leader),
                      [&](std::uint32_t reg) { op.reads.push_back(base + reg); });
@@ -286,11 +314,21 @@ MachineOp MachineProgram::translate(SiteId site) {
   if (recording_.layout.sites[site].may_diverge && gpu_.major >= 7) op.issues = 3;
   if (op.kind == Kind::barrier) describe_barrier(instruction, op);
   if (is_atomic(instruction)) describe_atomic(instruction, gpu_, op);
+  if (op.kind == Kind::memory) describe_access(instruction, op);
+  if (op.kind == Kind::await || effects_of(instruction).order == ir::Order::commits_async)
+    describe_group(instruction, op);
   if (op.kind == Kind::compute) count_uses(op, flow);
+  if (op.kind == Kind::product) {
+    op.uses = tensor_uses(instruction);
+    op.uses[tensor_pipe] *=
+        static_cast<float>(parameters_.tensor_flops / parameters_.wgmma_flops / 4);
+    op.reads.clear();
+    op.writes.clear();
+  }
   return op;
 }
 
-void MachineProgram::count_uses(MachineOp& op, const ir::Dataflow& flow) const {
+void EstimatedProgram::count_uses(MachineOp& op, const ir::Dataflow& flow) const {
   const Instruction& instruction = code_.instruction(op.site);
   op.uses = uses_of(instruction, gpu_, parameters_);
   bool adds_wide_product = false;
@@ -314,7 +352,7 @@ void MachineProgram::count_uses(MachineOp& op, const ir::Dataflow& flow) const {
   op.is_serial = is_refined(instruction) && ir::is_float(instruction.type());
 }
 
-Run MachineProgram::translate_run(SiteId first) {
+Run EstimatedProgram::translate_run(SiteId first) {
   Run ops;
   for (SiteId site = first; site < first + recording_.layout.sites[first].run_length; ++site)
     ops.push_back(translate(site));
