@@ -230,7 +230,7 @@ std::string ProbedModule::finish(RegisterPool pool) const {
   ir::Module probed = ir::parse(module_.text(), {.warnings = &warnings});
   const std::string& name = target_.module.functions[target_.kernel].name;
   const auto kernel = std::ranges::find(probed.functions, name, &ir::Function::name);
-  ir::cap_registers(*kernel, target_.most_registers);
+  if (target_.most_registers) ir::cap_registers(*kernel, *target_.most_registers);
   allow_collectives(probed);
   return ir::to_string(
       ir::extract(probed, kernel - probed.functions.begin(),

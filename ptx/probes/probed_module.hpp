@@ -23,7 +23,8 @@ struct Target {
   const ir::Module& module;  ///< What `text` parses to.
   std::uint32_t kernel = 0;
   std::array<std::uint32_t, 3> block{};
-  std::uint32_t most_registers = 255;
+  /// Without this it keeps its own directives, from which ptxas makes the likest code.
+  std::optional<std::uint32_t> most_registers = 255;
   /// The addresses of the original's `shared_variables`.
   std::map<std::string, std::uint64_t> globals;
   bool is_contracted = true;  ///< ptxas was free to fuse `mul` and `add` in the original.

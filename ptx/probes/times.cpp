@@ -116,31 +116,50 @@ class CycleCounter {
 
 }  // namespace
 
-std::string add_block_probes(const Target& target) {
-  const ProbedModule module(target, "", 2);
-  const auto record_of = [&](const ptx::Builder& at, const ptx::Register& writes) {
-    const ptx::Register block = block_number(at);
-    return std::pair(at.compute("mad.lo.u64", block, sizeof(BlockTimes), module.setting(at, 0)),
-                     at.compute("setp.lt.and.u64", block, module.setting(at, 1), writes));
+/// Every warp runs these, so they are as short as the grid allows.
+std::string add_block_probes(const Target& target, const std::array<std::uint32_t, 3>& grid,
+                             std::uint64_t records) {
+  const ProbedModule module(target, "", 1);
+  const auto record_of = [&](const ptx::Builder& at, Condition writes) {
+    const ptx::Register first = module.setting(at, 0);
+    if (std::uint64_t{grid[0]} * grid[1] * grid[2] > records) {
+      const ptx::Register block = block_number(at);
+      return std::pair(at.compute("mad.lo.u64", block, sizeof(BlockTimes), first),
+                       both(at, writes, at.compute("setp.lt.u64", block, records)));
+    }
+    const ptx::Register block = at.compute("mov.u32", "%ctaid.x");
+    if (grid[1] != 1)
+      at.emit("mad.lo.u32", block, at.compute("mov.u32", "%ctaid.y"), grid[0], block);
+    if (grid[2] != 1)
+      at.emit("mad.lo.u32", block, at.compute("mov.u32", "%ctaid.z"), grid[0] * grid[1], block);
+    return std::pair(at.compute("mad.wide.u32", block, sizeof(BlockTimes), first), writes);
+  };
+  const auto store = [](const ptx::Builder& at, const Condition& writes,
+                        const ptx::Register& record, std::size_t offset,
+                        const ptx::Register& value) {
+    (writes ? at.when(*writes) : at)
+        .emit(offset == offsetof(BlockTimes, sm) ? "st.global.u32" : "st.global.u64",
+              ptx::Operand::address(record, static_cast<std::int64_t>(offset)), value);
   };
   for (const ProbedFunction& function : module.functions()) {
     const bool is_kernel = function.original.is_kernel;
     if (is_kernel) {
       const ptx::Builder& at = function.entry;
+      const ptx::Label others = function.handle.new_label("others");
+      at.when(at.compute("setp.ne.u32", thread_number(at, target), 0)).emit("bra", others);
       const ptx::Register start = at.compute("mov.u64", "%globaltimer");
-      const auto [record, writes] =
-          record_of(at, at.compute("setp.eq.u32", thread_number(at, target), 0));
-      const ptx::Register sm = at.compute("cvt.u64.u32", at.compute("mov.u32", "%smid"));
-      at.when(writes).emit("st.global.v2.u64", ptx::Operand::address(record),
-                           ptx::Operand::vector({start, sm}));
+      const auto [record, writes] = record_of(at, {});
+      store(at, writes, record, offsetof(BlockTimes, start_ns), start);
+      store(at, writes, record, offsetof(BlockTimes, sm), at.compute("mov.u32", "%smid"));
+      at.place(others);
     }
+    // One SM's stores to a word land in order, so the last warp's stays.
     at_each_exit(
         function,
         [&](const ptx::Builder& at, const Condition& exits) {
-          const auto [record, writes] = record_of(at, first_where(at, exits));
-          const ptx::Register end = at.compute("mov.u64", "%globaltimer");
-          at.when(writes).emit("red.global.max.u64",
-                               ptx::Operand::address(record, offsetof(BlockTimes, end_ns)), end);
+          const auto [record, writes] = record_of(at, exits);
+          store(at, writes, record, offsetof(BlockTimes, end_ns),
+                at.compute("mov.u64", "%globaltimer"));
         },
         is_kernel);
   }

@@ -7,8 +7,7 @@
 
 namespace ptxlab::probes {
 
-/// Setting 0 is the address of a zeroed array of these, and setting 1 is its length. Later blocks
-/// leave no record.
+/// Setting 0 is the address of a zeroed array of these.
 struct BlockTimes {
   std::uint64_t start_ns;
   std::uint64_t sm;
@@ -16,7 +15,9 @@ struct BlockTimes {
   std::uint64_t unused;
 };
 
-std::string add_block_probes(const Target& target);
+/// Blocks from number `records` on leave no record.
+std::string add_block_probes(const Target& target, const std::array<std::uint32_t, 3>& grid,
+                             std::uint64_t records);
 
 struct CycleCounters {
   std::uint64_t passes;  ///< By warps.

@@ -52,7 +52,7 @@ void expect_accepted(const std::string& text, const std::string& kernel,
                               static_cast<std::uint32_t>(found - module.functions.begin()),
                               found->required_block.value_or(block), 168};
   std::vector<std::string> probed = {
-      probes::add_counting_probes(target).ptx, probes::add_block_probes(target),
+      probes::add_counting_probes(target).ptx, probes::add_block_probes(target, {4, 2, 1}, 6),
       probes::add_bounds_probes(target, {{0, 0}}).ptx,
       probes::add_cycle_probes(
           target, 2, [](probes::Place place) { return std::optional(place.instruction / 20 % 2); })

@@ -37,7 +37,7 @@ def compare(run, tool, parts, files):
     """Times are of whole processes, less that of one which only starts a context."""
     start = min(run(parts, "context")[1] for _ in range(3))
     print(f"  Starting a context takes {start:.2f} s, which is taken off each time")
-    columns = ("profile", "ncu", "ratio", "check", "sanitizer", "timeline", "counts")
+    columns = ("profile", "JSON", "ncu", "ratio", "check", "sanitizer", "timeline", "counts")
     print(f"  {'':12}" + "".join(f"{name:>10}" for name in columns))
 
     def timed(*command):
@@ -52,7 +52,8 @@ def compare(run, tool, parts, files):
     with tempfile.TemporaryDirectory() as folder:
         for path in write_kernels(files, Path(folder)):
             plain = (parts, "kernels", path, "0")
-            report, ours = timed(tool, "profile", path, "--device", "gpu", "--json")
+            ours = timed(tool, "profile", path, "--device", "gpu")[1]
+            report, with_sass = timed(tool, "profile", path, "--device", "gpu", "--json")
             ncu = ("ncu", "--clock-control", "none", "--section", "SourceCounters")
             theirs = timed(*ncu, *plain)[1]
             check = timed(tool, "check", path, "--device", "gpu")[1]
@@ -62,6 +63,6 @@ def compare(run, tool, parts, files):
             totals = kernel_of(report)["totals"]
             on_cpu = kernel_of(run(tool, "profile", path, "--device", "cpu", "--json")[0])["totals"]
             differing = [name for name in totals if totals[name] != on_cpu[name]]
-            figures = (ours, theirs, theirs / ours, check, sanitizer)
+            figures = (ours, with_sass, theirs, theirs / with_sass, check, sanitizer)
             print(f"  {path.stem:12}" + "".join(f"{figure:10.2f}" for figure in figures), end="")
             print(f"{slowdown:+10.1%}{' '.join(differing) or 'equal':>10}", flush=True)

@@ -55,7 +55,7 @@ std::shared_ptr<const void>& ProbeCache::place_for(const SeenLaunch& launch,
   constexpr std::size_t most_kept = 256;
   const std::string key =
       fmt::format("{} {} {} {}", fmt::ptr(launch.kernel.raw()), to_string(launch.config.block),
-                  target.most_registers, variant);
+                  target.most_registers.value_or(0), variant);
   if (kept_.size() == most_kept && !kept_.contains(key)) kept_.clear();
   return kept_.try_emplace(key, Kept{launch.kernel.owner()}).first->second.built;
 }

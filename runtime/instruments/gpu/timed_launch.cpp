@@ -30,15 +30,30 @@ void read_blocks(const std::vector<probes::BlockTimes>& records, MeasuredTimelin
   }
 }
 
+/// A cap on registers changes how ptxas schedules the kernel's own loops, so it is the last resort.
+ProbedKernel with_block_probes(const SeenLaunch& launch) {
+  const auto probe = [&](const probes::Target& target) {
+    const auto [x, y, z] = launch.config.grid;
+    return ProbedKernel(launch,
+                        probes::add_block_probes(target, {x, y, z}, MeasuredTimeline::most_blocks));
+  };
+  const probes::Target capped = launch.target(SeenLaunch::Residency::same);
+  probes::Target uncapped = capped;
+  uncapped.most_registers.reset();
+  ProbedKernel probed = probe(uncapped);
+  const std::uint32_t registers =
+      probed.module().kernel(launch.kernel.name()).attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
+  return registers <= capped.most_registers ? std::move(probed) : probe(capped);
+}
+
 void time_blocks(const SeenLaunch& launch, const TimeLaunch& time, MeasuredTimeline& timeline) {
   constexpr std::size_t most_rounds = 7;
   constexpr std::chrono::milliseconds patience(500);
-  const ProbedKernel probed(launch,
-                            probes::add_block_probes(launch.target(SeenLaunch::Residency::same)));
+  const ProbedKernel probed = with_block_probes(launch);
   const Buffer<probes::BlockTimes> records(
       launch.kernel.context(),
       std::min(launch.config.grid.volume(), MeasuredTimeline::most_blocks));
-  probed.prepare(launch, std::array<std::uint64_t, 2>{records.raw(), records.size()});
+  probed.prepare(launch, std::array<std::uint64_t, 1>{records.raw()});
   // The first launch of a kernel fetches its code from far away, so that round counts only alone.
   std::vector<double> without;
   std::vector<double> with;
