@@ -192,7 +192,7 @@ Inspection inspect(const Unit& unit, const InspectOptions& options) {
     hide_sass(inspection.report);
   }
 
-  if (options.fates) inspection.machine_code = std::move(assembly.functions);
+  if (disassembled || options.fates) inspection.machine_code = std::move(assembly.functions);
   if (report.kernels.empty()) inspection.notes.emplace_back(no_kernel_message);
   inspection.sources = attach_sources(inspection.report, unit.source());
   return inspection;

@@ -42,6 +42,11 @@ bool controls_loop(const ir::Instruction& instruction) {
            instruction.operands[0].index == instruction.operands[1].index));
 }
 
+bool polls(const ir::Instruction& instruction) {
+  return is_one_of(instruction.opcode, ir::Opcode::mbarrier_try_wait,
+                   ir::Opcode::mbarrier_test_wait);
+}
+
 /// The part of one execution of an access that a machine instruction is.
 double share_of_access(const ir::Instruction& instruction, const MachineOp& op) {
   if (!op.has_requests() || op.is_spill) return 0;
@@ -67,8 +72,7 @@ Rule counting(double weight, std::function<bool(const Made&)> counts) {
 Rule rule_for_access(const ir::Instruction& instruction) {
   if (is_one_of(instruction.space(), ir::Space::param, ir::Space::constant)) return {};
   if (instruction.shape.m != 0 && instruction.shape.k != 0) return {firm, Rule().share, false};
-  if (instruction.opcode == ir::Opcode::mbarrier_try_wait)
-    return counting(8, [](const Made& made) { return made.operation.has(".TRYWAIT"); });
+  if (polls(instruction)) return {};
   const bool is_near = is_one_of(instruction.space(), ir::Space::shared, ir::Space::local);
   return {!is_near                     ? certain
           : is_plain_load(instruction) ? 1.0
@@ -78,9 +82,6 @@ Rule rule_for_access(const ir::Instruction& instruction) {
 
 Rule rule_for(const ir::Instruction& instruction) {
   using enum ir::Unit;
-  const auto of_kind = [](double weight, Kind kind) {
-    return counting(weight, [kind](const Made& made) { return made.op->kind == kind; });
-  };
   const auto starting = [](double weight, std::string_view start) {
     return counting(weight,
                     [start](const Made& made) { return made.operation.opcode.starts_with(start); });
@@ -88,8 +89,15 @@ Rule rule_for(const ir::Instruction& instruction) {
   const ir::Type type = instruction.type();
   switch (effects_of(instruction).unit) {
     case load_store: return rule_for_access(instruction);
-    case barrier: return of_kind(4 * certain, Kind::barrier);
-    case shuffle: return of_kind(certain, Kind::exchange);
+    case barrier:
+      // A block's barrier stands in for a cluster's, in a launch that has no clusters.
+      return starting(4 * certain, effects_of(instruction).collective == ir::Collective::cluster
+                                       ? "UCGABAR"
+                                       : "BAR");
+    case shuffle:
+      return counting(certain, [](const Made& made) {
+        return made.op->kind == Kind::exchange && !made.operation.has("S2R");
+      });
     case fence: return starting(8, "MEMBAR");
     case tensor: {
       const auto [m, n, k] = instruction.shape;
@@ -161,7 +169,8 @@ Vote elect(const ObservedModule& code, SiteId run, SiteId end,
   return votes.empty() ? Vote() : std::ranges::max(votes, {}, &Vote::weight);
 }
 
-/// A loop whose first and last blocks hold nothing but control must be counted by that.
+/// A loop whose first and last blocks hold nothing but control must be counted by that. One that
+/// polls an mbarrier is not counted, since the model decides how long it waits.
 void keep_loop_counters(const ObservedModule& code, const std::vector<SiteId>& run_of,
                         std::vector<Vote>& votes) {
   for (std::uint32_t index = 0; index < code.module().functions.size(); ++index) {
@@ -169,6 +178,13 @@ void keep_loop_counters(const ObservedModule& code, const std::vector<SiteId>& r
     if (function.instructions.empty()) continue;
     const ir::ControlFlowGraph graph = ir::build_cfg(function);
     for (const ir::Loop& loop : graph.loops) {
+      const ir::BasicBlock& header = graph.blocks[loop.header];
+      const auto body =
+          std::span(function.instructions).subspan(header.begin, header.end - header.begin);
+      if (loop.first == loop.last && std::ranges::any_of(body, polls)) {
+        for (std::uint32_t i = header.begin; i < header.end; ++i) votes[code.id({index, i})] = {};
+        continue;
+      }
       Vote* heaviest = nullptr;
       for (const std::uint32_t block : {loop.header, graph.order[loop.last]}) {
         for (std::uint32_t i = graph.blocks[block].begin; i < graph.blocks[block].end; ++i) {

@@ -22,7 +22,7 @@ class Cache {
   enum class Victim : std::uint8_t { least_recent, random };
 
   explicit Cache(double lines, Victim victim = Victim::least_recent)
-      : ways_(static_cast<std::size_t>(std::clamp(lines, 1.0, lines <= 64 ? 64.0 : 16.0))),
+      : ways_(static_cast<std::size_t>(std::clamp(lines, 1.0, lines <= 64 ? 64.0 : 32.0))),
         sets_(
             static_cast<std::size_t>(std::clamp(lines / static_cast<double>(ways_), 1.0, 16384.0))),
         victim_(victim),

@@ -4,6 +4,8 @@
 #include <queue>
 #include <tuple>
 
+#include "runtime/model/cache.hpp"
+
 namespace ptxlab::model {
 namespace {
 
@@ -27,6 +29,14 @@ struct SharedSm {
   }
 };
 
+/// A block that was not sampled is like one of the samples near it.
+double length_of(std::span<const double> lengths, std::uint64_t block, std::uint64_t blocks) {
+  auto index = static_cast<std::int64_t>(block * lengths.size() / blocks);
+  if (lengths.size() < blocks)
+    index += static_cast<std::int64_t>(scramble(block + 1) >> 32) % 3 - 1;
+  return lengths[std::clamp<std::int64_t>(index, 0, std::ssize(lengths) - 1)];
+}
+
 }  // namespace
 
 GridSchedule schedule_grid(std::span<const double> lengths, std::uint64_t blocks,
@@ -38,7 +48,7 @@ GridSchedule schedule_grid(std::span<const double> lengths, std::uint64_t blocks
   const auto start = [&](std::uint32_t number, std::uint32_t slot) {
     SharedSm& sm = sms[number];
     // However little a block does, it holds its slot for as long as it takes to replace it.
-    const double length = std::max(lengths[started * lengths.size() / count],
+    const double length = std::max(length_of(lengths, started, count),
                                    rates.block_latency * rates.shared_rate / rates.slots);
     sm.marks.emplace(sm.progress + length, started++, slot);
     if (with_stays) schedule.stays.push_back({number, slot, sm.time});

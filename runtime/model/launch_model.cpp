@@ -175,10 +175,20 @@ void LaunchModel::add_utilisation(const Sm& sm, const MemorySystem& memory, cons
   const auto busiest = [&](auto unit) {
     return unit(std::ranges::max_element(sm.schedulers, {}, unit)[0]) * scale;
   };
+  double spread = 0;
+  for (const AllocationUse& use : recording_.allocations) {
+    // A few pages cannot keep all of the L2's slices busy, and some fall on the same one.
+    const double pages =
+        std::max(placing_.covered(use.written[Granule::page], placing_.wave()), 1.0);
+    const double slices = parameters_.atomic_sectors * gpu_.sm_count * parameters_.atomic_cycles;
+    spread =
+        std::max(spread, use.atomic_turns *
+                             std::pow(std::pow(pages, -1.5) + std::pow(slices, -1.5), 1 / 1.5));
+  }
   const double contended =
       remedy.ends_contention
           ? 0
-          : std::max(recording_.contended_atomics * parameters_.atomic_cycles,
+          : std::max(std::max(recording_.contended_atomics, spread) * parameters_.atomic_cycles,
                      recording_.contended_floats * parameters_.float_atomic_cycles);
   auto& units = result.utilisation = {
       {"dram", memory.dram.average.busy * scale},

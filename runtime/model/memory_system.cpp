@@ -51,34 +51,64 @@ MemorySystem::Place MemorySystem::place_of(const LineUse& use, const Origin& ori
     return {1ULL << 62 | std::uint64_t{*origin.warp} << 40 | use.line,
             static_cast<std::uint32_t>(recording_.allocations.size())};
   }
-  if (use.is_common) return {use.line, use.allocation, true};
+  if (use.is_common) return {use.line, use.allocation, true, use.is_first};
   const AllocationUse& allocation = recording_.allocations[use.allocation];
   const std::uint64_t lines = (allocation.lines + page_lines - 1) / page_lines * page_lines;
   const std::uint64_t shift =
       (origin.copy * 0x9e3779b9 & UINT32_MAX) * (lines / page_lines) / (1ULL << 32) * page_lines;
   const std::uint64_t moved = use.line + shift;
-  return {moved < allocation.first_line + lines ? moved : moved - lines, use.allocation};
+  return {moved < allocation.first_line + lines ? moved : moved - lines, use.allocation, false,
+          use.is_first};
 }
 
-double MemorySystem::move_in_dram(double bytes, double page_bytes, double now) {
+/// The measured rate of a stream has one opening for each page in it. What arrives is written to
+/// the L2.
+double MemorySystem::read_dram(double bytes, double pages, double now) {
   dram_bytes += bytes;
-  return dram.take(now, (bytes + page_bytes) / around_.dram_bytes_per_cycle);
+  const double opening = parameters_.dram_read_page_bytes;
+  const double cost =
+      (bytes * around_.mixing + pages * opening) / (1 + opening / Granule::bytes[Granule::page]);
+  return std::max(dram.take(now, cost / around_.dram_bytes_per_cycle),
+                  l2_writes.take(now, bytes / half_bytes * write_cycles_));
 }
 
-/// Other SMs' reads arrive at random, so some of this one's find a queue at their bank.
+/// Writes are queued, so one bank can open a page while another takes data.
+double MemorySystem::write_dram(double lines, double bytes_in_each, double pages_for_each,
+                                double now) {
+  dram_bytes += lines * bytes_in_each;
+  const double bytes = std::max(bytes_in_each, parameters_.dram_fetch_bytes) * around_.mixing;
+  const double cycles = lines *
+                        std::hypot(bytes, pages_for_each * parameters_.dram_write_page_bytes) /
+                        around_.dram_bytes_per_cycle;
+  write_cycles_since_ += cycles;
+  return dram.take(now, cycles);
+}
+
+/// Other SMs' reads arrive at random, so some of this one's find a queue at their bank, or find
+/// that DRAM has turned to writing. Each load is averaged over the last few round trips.
 double MemorySystem::wait_behind_others(double now) {
-  const double load = std::min(1.0, dram.average.busy / (now + parameters_.dram_latency));
-  return -std::log1p(-std::fmod(7 * quantile_, 1.0)) * load * load * parameters_.dram_queue_cycles;
+  const double span = now - load_at_;
+  if (const double window = 4 * parameters_.dram_latency; span > window / 4) {
+    const double kept = std::exp(-span / window);
+    load_ = std::lerp((dram.average.busy - std::exchange(counted_, dram.average.busy)) / span,
+                      load_, kept);
+    write_load_ = std::lerp(std::exchange(write_cycles_since_, 0) / span, write_load_, kept);
+    load_at_ = now;
+  }
+  const double load = std::min(1.0, load_);
+  return -std::log1p(-std::fmod(7 * quantile_, 1.0)) * load * load * parameters_.dram_queue_cycles +
+         std::min(0.5, write_load_) * parameters_.dram_turn_cycles;
 }
 
 MemorySystem::Miss MemorySystem::judge_miss(const Place& place, const Origin& origin,
                                             double halves) {
   const Surroundings::Sharing& sharing = around_.allocations[place.allocation];
   if (origin.warp) return {1, true};
-  if (place.is_common) return {around_.share * around_.cold, quantile_ < around_.cold};
   if (sharing.range == 0) {
-    return {sharing.fetched * around_.cold,
-            quantile_ < around_.cold * (origin.is_first_wave ? 1 : sharing.awaited)};
+    const double awaited = (origin.is_first_wave || place.is_common ? 1 : sharing.awaited) *
+                           (place.is_first ? 1 : 1 - sharing.early);
+    return {(place.is_common ? around_.share : sharing.fetched) * around_.cold,
+            quantile_ < around_.cold * awaited};
   }
   // All SMs fill the L2 from the same range, at the same rate.
   const double touched = touched_[place.allocation] += halves / around_.share;
@@ -88,12 +118,13 @@ MemorySystem::Miss MemorySystem::judge_miss(const Place& place, const Origin& or
 }
 
 /// Returns when the L2 has the sectors, plus the way back to the SM.
-double MemorySystem::fetch(const Place& place, unsigned sectors, const Origin& origin, double now) {
+double MemorySystem::fetch(const Place& place, unsigned sectors, const Origin& origin, double now,
+                           bool in_pairs) {
   Cache::Line& line = l2_.touch(place.tag);
   unsigned missing = sectors & ~line.valid;
   if (missing == 0) return std::max(now + parameters_.l2_latency, line.ready_at);
   const double wanted = std::popcount(missing);
-  if (parameters_.dram_fetch_bytes > sector_bytes)
+  if (in_pairs && parameters_.dram_fetch_bytes > sector_bytes)
     missing = (missing | (missing & 5) << 1 | (missing & 10) >> 1) & ~line.valid;
   line.valid |= missing;
   const Surroundings::Sharing& sharing = around_.allocations[place.allocation];
@@ -106,8 +137,7 @@ double MemorySystem::fetch(const Place& place, unsigned sectors, const Origin& o
     const double opened = !is_closed                              ? 0
                           : sharing.range != 0 || place.is_common ? cost
                                                                   : sharing.opened * around_.cold;
-    start = move_in_dram(cost * std::popcount(missing) * sector_bytes,
-                         opened * parameters_.dram_read_page_bytes, now);
+    start = read_dram(cost * std::popcount(missing) * sector_bytes, opened, now);
     open.ready_at = start + parameters_.dram_latency / 2;
   }
   if (!waits) return now + parameters_.l2_latency;
@@ -116,6 +146,11 @@ double MemorySystem::fetch(const Place& place, unsigned sectors, const Origin& o
   line.ready_at =
       start + parameters_.dram_latency + side * parameters_.far_latency + wait_behind_others(now);
   return line.ready_at;
+}
+
+double MemorySystem::ask_l2(const Place& place, unsigned sectors, double now) {
+  return l2_reads.take(
+      now, count_halves(sectors) * read_cycles_ * around_.allocations[place.allocation].requests);
 }
 
 double MemorySystem::send(double now, double cycles) {
@@ -129,7 +164,7 @@ double MemorySystem::read_l2(const Place& place, unsigned sectors, const Origin&
   l1_misses += std::popcount(sectors);
   now = send(now, parameters_.port_request_cycles);
   now = port_in.take(now, std::popcount(sectors) * sector_bytes / parameters_.port_bytes);
-  return fetch(place, sectors, origin, l2_reads.take(now, count_halves(sectors) * read_cycles_));
+  return fetch(place, sectors, origin, ask_l2(place, sectors, now));
 }
 
 double MemorySystem::load(std::span<const LineUse> lines, const Origin& origin, bool skips_l1,
@@ -158,6 +193,7 @@ double MemorySystem::load(std::span<const LineUse> lines, const Origin& origin, 
       const unsigned filled = parameters_.l1_fill_bytes >= line_bytes ? 0xf : missing;
       loaded_sectors += std::popcount(filled & ~sectors);
       line.valid |= filled;
+      ++l1_fills;
       line.ready_at = read_l2(place, filled, origin, now);
     }
     done = std::max(done, line.ready_at);
@@ -168,12 +204,11 @@ double MemorySystem::load(std::span<const LineUse> lines, const Origin& origin, 
 void MemorySystem::write_back(const Cache::Line& line, double now) {
   const Surroundings::Sharing& sharing = around_.allocations[line.allocation];
   const bool is_local = line.allocation == recording_.allocations.size();
-  const double halves = is_local ? count_halves(line.valid) : sharing.halves_in_line;
+  const double sectors = is_local ? std::popcount(line.valid) : sharing.sectors_in_line;
+  const double pages = is_local && line.valid != 0xf ? 1 : sharing.pages_for_line;
   const double times = sharing.written * (sharing.is_partial ? 2 : 1) * around_.cold;
   if (times == 0) return;
-  const double start =
-      move_in_dram(times * halves * half_bytes,
-                   times * sharing.pages_for_line * parameters_.dram_write_page_bytes, now);
+  const double start = write_dram(times, sectors * sector_bytes, pages, now);
   // The L2 takes no more while it has no room.
   l2_writes.burst.free_at = std::max(l2_writes.burst.free_at, start - 2 * parameters_.dram_latency);
 }
@@ -201,7 +236,9 @@ double MemorySystem::store(std::span<const LineUse> lines, const Origin& origin,
     const double halves = count_halves(sectors | pending.valid) - count_halves(pending.valid);
     pending.valid |= sectors;
     if (halves == 0) continue;
-    const double start = l2_writes.take(std::max(now, port_out.free_at), halves * write_cycles_);
+    const double start =
+        l2_writes.take(std::max(now, port_out.free_at),
+                       halves * write_cycles_ / (origin.warp ? parameters_.local_write_ratio : 1));
     pending.ready_at = send(std::max(now, start - port_queue_cycles),
                             halves * half_bytes / parameters_.port_write_bytes);
     dirty(place, sectors, start);
@@ -224,7 +261,7 @@ double MemorySystem::update(std::span<const LineUse> lines, const Origin& origin
         turns * atomic_cycles_ + (returns ? count_halves(sectors) * read_cycles_ / 2 : 0));
     start = std::max(start, send(std::max(now, start - port_queue_cycles),
                                  turns * sector_bytes / parameters_.port_write_bytes));
-    const double ready = fetch(place, sectors, origin, start);
+    const double ready = fetch(place, sectors, origin, start, false);
     l2_writes.burst.free_at =
         std::max(l2_writes.burst.free_at, ready - 3 * parameters_.dram_latency);
     dirty(place, sectors, start);
@@ -246,10 +283,14 @@ double MemorySystem::copy_in(std::span<const LineUse> lines, const Origin& origi
     const double start =
         port_in.take(now, std::max(parameters_.port_request_cycles,
                                    std::popcount(sectors) * sector_bytes / parameters_.bulk_bytes));
-    done = std::max(done, fetch(place_of(use, origin), sectors, origin,
-                                l2_reads.take(start, count_halves(sectors) * read_cycles_)));
+    const Place place = place_of(use, origin);
+    done = std::max(done, fetch(place, sectors, origin, ask_l2(place, sectors, start)));
   }
   return done + std::max(0.0, parameters_.bulk_latency - parameters_.l2_latency);
+}
+
+double MemorySystem::reload(double sectors, double now) {
+  return l2_reads.take(now, sectors / 2 * read_cycles_) + parameters_.l2_latency;
 }
 
 double MemorySystem::move_packed(std::span<const LineUse> lines, const Origin& origin, bool loads,
@@ -267,7 +308,7 @@ double MemorySystem::move_packed(std::span<const LineUse> lines, const Origin& o
   }
   if (bytes == 0) return ready;
   const Surroundings::Sharing& sharing = around_.allocations[lines[0].allocation];
-  const double page_share = parameters_.dram_read_page_bytes / Granule::bytes[Granule::page];
+  constexpr double page_bytes = Granule::bytes[Granule::page];
   if (!loads) {
     const double start = l2_writes.take(now, bytes / half_bytes * write_cycles_);
     packed_bytes_ += sharing.written_words * bytes * around_.cold;
@@ -275,14 +316,15 @@ double MemorySystem::move_packed(std::span<const LineUse> lines, const Origin& o
         std::max(0.0, packed_bytes_ - (around_.is_warm ? 0 : around_.dirty_bytes));
     packed_bytes_ -= flushed;
     const double room = flushed == 0 ? 0
-                                     : move_in_dram(flushed, flushed * page_share, start) -
+                                     : write_dram(flushed / line_bytes, line_bytes,
+                                                  line_bytes / page_bytes, start) -
                                            2 * parameters_.dram_latency;
     return send(std::max({now, start - port_queue_cycles, room}),
                 bytes / parameters_.port_write_bytes);
   }
   const double cost = bytes * sharing.fetched_words * around_.cold;
   const double start =
-      move_in_dram(cost, cost * page_share, l2_reads.take(now, bytes / half_bytes * read_cycles_));
+      read_dram(cost, cost / page_bytes, l2_reads.take(now, bytes / half_bytes * read_cycles_));
   quantile_ = draw();
   const bool waits = quantile_ < around_.cold * (origin.is_first_wave ? 1 : sharing.awaited);
   ready = std::max(ready, start + (waits ? parameters_.dram_latency + wait_behind_others(now)

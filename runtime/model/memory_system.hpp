@@ -54,6 +54,8 @@ class MemorySystem {
   double store(std::span<const LineUse> lines, const Origin& origin, double now);
   double update(std::span<const LineUse> lines, const Origin& origin, bool returns, double now);
   double copy_in(std::span<const LineUse> lines, const Origin& origin, double now);
+  /// Sectors that the L2 has just sent.
+  double reload(double sectors, double now);
   /// As if the words lay side by side.
   double move_packed(std::span<const LineUse> lines, const Origin& origin, bool loads, double now);
 
@@ -69,6 +71,7 @@ class MemorySystem {
   double dram_bytes = 0;
   double loaded_sectors = 0;
   double l1_misses = 0;
+  double l1_fills = 0;  ///< Lines.
   double l2_misses = 0;
 
  private:
@@ -76,6 +79,7 @@ class MemorySystem {
     std::uint64_t tag = 0;
     std::uint32_t allocation = 0;
     bool is_common = false;
+    bool is_first = false;
   };
   struct Miss {
     double cost = 0;  ///< The part of its bytes that DRAM moves for this SM.
@@ -84,12 +88,15 @@ class MemorySystem {
 
   [[nodiscard]] Place place_of(const LineUse& use, const Origin& origin) const;
   double send(double now, double cycles);
+  double ask_l2(const Place& place, unsigned sectors, double now);
   double read_l2(const Place& place, unsigned sectors, const Origin& origin, double now);
-  double fetch(const Place& place, unsigned sectors, const Origin& origin, double now);
+  double fetch(const Place& place, unsigned sectors, const Origin& origin, double now,
+               bool in_pairs = true);
   Miss judge_miss(const Place& place, const Origin& origin, double halves);
   void dirty(const Place& place, unsigned sectors, double now);
   void write_back(const Cache::Line& line, double now);
-  double move_in_dram(double bytes, double page_bytes, double now);
+  double read_dram(double bytes, double pages, double now);
+  double write_dram(double lines, double bytes_in_each, double pages_for_each, double now);
   double wait_behind_others(double now);
   double draw();
 
@@ -108,6 +115,12 @@ class MemorySystem {
   std::vector<double> touched_;  // For each scattered allocation: halves, by all SMs.
   double packed_bytes_ = 0;      // That are dirty.
   double held_until_ = 0;
+  // The part of the time that DRAM has lately been busy, and busy with writes.
+  double load_ = 0;
+  double write_load_ = 0;
+  double load_at_ = 0;
+  double counted_ = 0;
+  double write_cycles_since_ = 0;
   double quantile_ = 0;  // Of the present request.
   std::uint64_t draws_ = 0;
 };

@@ -68,6 +68,7 @@ struct MachineOp {
   // Only of SASS.
   bool is_guarded = false;
   bool is_spill = false;
+  bool is_wide = false;                        ///< It holds the dispatch port for two turns.
   std::array<std::uint8_t, 2> bank_reads{};    ///< Of the even and the odd registers.
   std::array<std::uint8_t, 2> reused_reads{};  ///< Those that it saves if it follows at once.
   std::optional<std::uint32_t> code_line;      ///< If it may be the first to need this line.
@@ -91,6 +92,7 @@ struct MachineOp {
 using Run = std::vector<MachineOp>;
 
 struct WarpPath {
+  /// A jump through a register takes as long as a change of lanes.
   enum class Entry : std::uint8_t { straight, jump, other_lanes };
   struct Step {
     std::span<const MachineOp> ops;

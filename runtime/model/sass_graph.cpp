@@ -33,6 +33,7 @@ class SiteFinder {
     for (SiteId site = 0; site < code.size(); ++site) {
       if (const std::uint32_t number = code.instruction(site).position.line; number != 0)
         lines_[number].push_back(site);
+      if (code.instruction(site).opcode == ir::Opcode::wgmma_mma_async) products_.push_back(site);
     }
   }
 
@@ -46,9 +47,35 @@ class SiteFinder {
     return alike != sites.end() ? *alike : sites[0];
   }
 
+  /// ptxas may give a `wgmma` the line of a descriptor or of its commit, but it keeps their order.
+  void place_products(Run& ops) const {
+    const auto is_product = [](const MachineOp& op) { return op.kind == MachineOp::Kind::product; };
+    const auto is_placed = [&](const MachineOp& op) {
+      return !is_product(op) || std::ranges::binary_search(products_, op.site);
+    };
+    if (products_.empty() || std::ranges::all_of(ops, is_placed)) return;
+    std::vector<std::size_t> nearest;
+    for (const MachineOp& op : ops) {
+      if (!is_product(op)) continue;
+      nearest.push_back(
+          std::ranges::min_element(
+              products_, {}, [&](SiteId site) { return std::abs(std::int64_t{site} - op.site); }) -
+          products_.begin());
+    }
+    const auto [first, last] = std::ranges::minmax(nearest);
+    const bool repeats = nearest.size() % (last - first + 1) == 0;
+    std::size_t i = 0;
+    for (MachineOp& op : ops) {
+      if (!is_product(op)) continue;
+      op.site = products_[repeats ? first + i % (last - first + 1) : nearest[i]];
+      ++i;
+    }
+  }
+
  private:
   const ObservedModule& code_;
   std::map<std::uint32_t, std::vector<SiteId>> lines_;
+  std::vector<SiteId> products_;
 };
 
 class GraphBuilder {
@@ -85,6 +112,7 @@ class GraphBuilder {
 
   void add_function(std::string_view name, std::span<const SassInstruction> sass) {
     const std::uint32_t first_line = code_lines_;
+    const std::size_t first_block = graph_.blocks.size();
     labels_[name] = graph_.blocks.size();
     std::optional<Operation> previous;
     bool is_internal = false;
@@ -106,8 +134,11 @@ class GraphBuilder {
       previous.emplace(instruction.text);
       block.spins |= previous->has(".CAS") && op.site != no_site &&
                      !code_.instruction(op.site).has(ir::Flag::cas);
+      block.ends_indirectly = is_one_of(previous->stem(), "RET", "BRX", "BRXU");
       if (ends_sass_block(*previous)) previous.reset();
     }
+    for (SassGraph::Block& block : std::span(graph_.blocks).subspan(first_block))
+      sites_.place_products(block.ops);
     graph_.blocks.emplace_back();  // Nothing runs off the end of one function into the next.
   }
 

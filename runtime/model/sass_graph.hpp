@@ -29,6 +29,7 @@ struct SassGraph {
     std::span<const SassInstruction> sass;
     Run ops;
     std::vector<Anchor> anchors;
+    bool ends_indirectly = false;  ///< In a jump to an address in a register.
     bool spins = false;  ///< A loop around a compare-and-swap, that the PTX does not have.
   };
   /// The shortest way to a node that has anchors, or out of the kernel.

@@ -155,6 +155,10 @@ void decode_matrix(const Operation& operation, const GpuModel& gpu,
     if (last_operand(operation).starts_with("gsb"))
       op.schedule.write_scoreboard = product_scoreboard;
     cost *= parameters.tensor_flops / parameters.wgmma_flops;
+  } else {
+    // Its fragments have ten registers, or seven in the shallower shapes.
+    op.bank_reads.fill(cost < 4096 ? 3 : 5);
+    op.reused_reads.fill(1);
   }
   op.uses[tensor_pipe] = static_cast<float>(cost);
 }
@@ -166,7 +170,8 @@ void decode_arithmetic(const Operation& operation, const GpuModel& gpu,
   if (is_one_of(stem, "FFMA", "FMUL", "FADD", "FSWZADD", "VIADD") || stem.starts_with('H')) {
     op.uses[fp32_pipe] = 1;
   } else if (is_one_of(stem, "IMAD", "IMUL", "IDP")) {
-    op.uses[multiply_pipe] = operation.has(".WIDE") || operation.has(".HI") ? 2 : 1;
+    op.is_wide = operation.has(".WIDE") || operation.has(".HI");
+    op.uses[multiply_pipe] = op.is_wide ? 2 : 1;
     op.uses[fp32_pipe] = op.uses[multiply_pipe];
   } else if (is_one_of(stem, "DADD", "DMUL", "DFMA", "DSETP", "DMNMX")) {
     op.uses[fp64_pipe] = 1;
@@ -178,7 +183,7 @@ void decode_arithmetic(const Operation& operation, const GpuModel& gpu,
     latency = parameters.double_latency;
   } else if (is_one_of(stem, "MUFU", "F2F", "F2I", "I2F", "FRND", "POPC", "FLO", "BREV", "FCHK")) {
     op.uses[special_pipe] = 1;
-  } else if (is_one_of(stem, "S2R", "S2UR")) {
+  } else if (stem == "S2UR") {
     latency = parameters.shared_latency;
   } else if (!stem.starts_with('U') &&
              !is_one_of(stem, "NOP", "BSSY", "BREAK", "YIELD", "WARPSYNC", "WARPGROUP")) {
@@ -218,7 +223,7 @@ MachineOp decode(const SassInstruction& instruction, const Operation* previous, 
   // Some are there only to carry a wait.
   if (operation.guard == "@!PT") return op;
   if (decode_memory(operation, op) || decode_ordering(operation, op)) return op;
-  if (is_one_of(operation.stem(), "SHFL", "MATCH", "REDUX", "MOVM")) {
+  if (is_one_of(operation.stem(), "SHFL", "S2R", "MATCH", "REDUX", "MOVM")) {
     op.kind = Kind::exchange;
   } else if (matrix_flops(operation) != 0) {
     decode_matrix(operation, gpu, parameters, op);

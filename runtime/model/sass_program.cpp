@@ -114,13 +114,18 @@ class Binder {
   std::map<unsigned, Queue> orphans_;  // Of sites with no access in the SASS, by space and kind.
 };
 
-/// One lane wins each round of a compare-and-swap on a word, and the rest go round again.
-void repeat_for_collisions(WarpPath& path, std::size_t first_access) {
+/// In each round of a compare-and-swap, one lane wins on each bank. The more of a warp's lanes
+/// share a word, the likelier it is that those of the block's other warps want it too.
+void repeat_for_collisions(WarpPath& path, std::size_t first_access, std::size_t warps) {
   unsigned rounds = 1;
   const std::size_t end = path.accesses.size();
   for (const Access& access : std::span(path.accesses).subspan(first_access)) {
-    for (const Request& request : path.requests_of(access))
-      rounds = std::max<unsigned>(rounds, request.repeats);
+    for (const Request& request : path.requests_of(access)) {
+      const unsigned losers = request.repeats - 1;
+      const unsigned banks = request.space == cpu::AccessSpace::shared ? request.wavefronts[0] : 1;
+      rounds = std::max<unsigned>(
+          rounds, std::max(banks + losers / 2, losers + 1) + losers * losers * (warps - 1) / 32);
+    }
   }
   for (unsigned round = 1; round < rounds; ++round) {
     path.steps.push_back(path.steps.back());
@@ -188,6 +193,7 @@ WarpPath SassProgram::follow(const WarpStream& stream, std::size_t passes) {
   std::vector<std::uint32_t> explained(groups.size());
   std::uint32_t latest_block = 0;
   std::uint32_t latest_lanes = UINT32_MAX;
+  bool is_indirect = false;
   while (true) {
     std::uint32_t node = UINT32_MAX;
     for (const Group& group : groups) {
@@ -212,10 +218,11 @@ WarpPath SassProgram::follow(const WarpStream& stream, std::size_t passes) {
     const bool follows =
         std::exchange(latest_block, graph_.nodes[node].block) + 1 == graph_.nodes[node].block;
     path.steps.push_back({block.ops, lanes,
-                          (lanes & ~latest_lanes) != 0 ? other_lanes
-                          : follows                    ? straight
-                                                       : jump});
+                          (lanes & ~latest_lanes) != 0 || is_indirect ? other_lanes
+                          : follows                                   ? straight
+                                                                      : jump});
     latest_lanes = lanes;
+    is_indirect = block.ends_indirectly;
     const std::size_t first_access = path.accesses.size();
     for (const MachineOp& op : block.ops) {
       if (!op.has_requests()) continue;
@@ -223,7 +230,7 @@ WarpPath SassProgram::follow(const WarpStream& stream, std::size_t passes) {
                                                           &SassGraph::Anchor::run);
       path.accesses.push_back(binder.bind(op, begin, end, is_anchored));
     }
-    if (block.spins) repeat_for_collisions(path, first_access);
+    if (block.spins) repeat_for_collisions(path, first_access, recording_.blocks[0].size());
   }
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/model/sm.hpp"
 
 #include <bit>
+#include <numeric>
 
 #include "ptxlab/access_cost.hpp"
 
@@ -12,8 +13,8 @@ using Kind = MachineOp::Kind;
 
 constexpr std::size_t most_intervals = 4000;
 constexpr double code_line_instructions = 8;
-/// Operands are read over a few cycles, so a bank may fall this far behind.
-constexpr double bank_slack = 1;
+/// An instruction's operands must be read within this many cycles.
+constexpr double read_window = 3;
 
 }  // namespace
 
@@ -30,7 +31,9 @@ Sm::Sm(const GpuModel& gpu, const TimingParameters& parameters, MemorySystem& me
       memory_(memory),
       remedy_(remedy),
       registers_(registers),
-      constants_(parameters.constant_kib * 1024 / Granule::bytes[Granule::half]) {
+      constants_(parameters.constant_kib * 1024 / Granule::bytes[Granule::half]),
+      operands_(schedulers.size(),
+                Cache(parameters.operand_bytes / Granule::bytes[Granule::half])) {
   const auto count = static_cast<double>(schedulers.size());
   const double lanes = warp_size * count;
   const bool is_single = remedy.kind == Remedy::Kind::single_precision;
@@ -240,7 +243,9 @@ double Sm::units_free_at(const Scheduler& scheduler, const MachineOp& op) const 
     if (op.uses[pipe] != 0) at = std::max(at, scheduler.pipes[pipe].free_at);
   }
   for (const std::size_t bank : {0, 1}) {
-    if (op.bank_reads[bank] != 0) at = std::max(at, scheduler.banks[bank].free_at - bank_slack);
+    const int reads = op.bank_reads[bank] - op.reused_reads[bank];
+    if (reads != 0)
+      at = std::max(at, scheduler.banks[bank].free_at - std::max(read_window - reads, 0.0));
   }
   return at;
 }
@@ -275,11 +280,13 @@ Sm::Ready Sm::compute(Scheduler& scheduler, Warp& warp, double now, double share
       scheduler.pipes[pipe].take(now, share * op.uses[pipe] * pipe_cycles_[pipe]);
   }
   for (const std::size_t bank : {0, 1}) {
-    const int reads = op.bank_reads[bank] - (scheduler.latest == &warp ? op.reused_reads[bank] : 0);
+    const int reads =
+        op.bank_reads[bank] - (scheduler.latest_reader == &warp ? op.reused_reads[bank] : 0);
     if (reads != 0) scheduler.banks[bank].take(now, share * reads);
   }
+  scheduler.latest_reader = &warp;
   if (op.offset)
-    account(warp, read_constant(*op.offset, now) - parameters_.constant_latency,
+    account(warp, read_constant(warp, *op.offset, now) - parameters_.constant_latency,
             Stall::shared_memory);
   if (op.commits && op.schedule.write_scoreboard == product_scoreboard)
     return {warp.products_done, Stall::pipe_busy};
@@ -294,9 +301,11 @@ void Sm::issue(Scheduler& scheduler, Warp& warp, double now) {
                            : 1;
   const double cycles =
       share * (op.issues + static_cast<double>(op.spills)) * parameters_.issue_cycles;
-  scheduler.issue.take(now, cycles);
+  scheduler.issue.take(now, op.is_wide ? 2 * cycles : cycles);
   instructions += op.issues;
-  account(warp, std::min(warp.held_until, now), Stall::pipe_busy);
+  // A pipe that takes an instruction in every other cycle is free for half of a warp's wait.
+  const double held = std::min(warp.held_until, now);
+  account(warp, op.kind == Kind::compute ? std::midpoint(warp.time, held) : held, Stall::pipe_busy);
   account(warp, now, Stall::not_selected);
   account(warp, now + cycles, std::nullopt);
   warp.issued_at = now;
@@ -315,7 +324,8 @@ void Sm::issue(Scheduler& scheduler, Warp& warp, double now) {
     served.ready = {served.start + parameters_.shared_latency, Stall::shared_memory};
     scheduler.queues[op.queue()].add(served.start);
   } else if (op.kind == Kind::fence) {
-    account(warp, std::max(now, warp.stores_sent) + parameters_.fence_latency,
+    account(warp,
+            std::max({now, memory_.port_out.free_at, remote.free_at}) + parameters_.fence_latency,
             Stall::global_memory);
   } else if (op.kind == Kind::branch && op.schedule.stall == 0) {
     account(warp, now + parameters_.branch_latency, Stall::branch);  // It is an estimate.

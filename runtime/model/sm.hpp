@@ -38,7 +38,7 @@ class Sm {
   struct Warp;
   /// Requests wait here for their unit, and a warp waits only once it is full.
   struct Queue {
-    std::array<double, 8> left_at{};
+    std::array<double, 16> left_at{};
     std::size_t next = 0;
 
     [[nodiscard]] double free_at() const { return left_at[next]; }
@@ -51,6 +51,7 @@ class Sm {
     std::array<Queue, 2> queues;  ///< For global and local memory, and for the rest.
     std::vector<Warp*> warps;     ///< The oldest first.
     Warp* latest = nullptr;
+    const Warp* latest_reader = nullptr;  ///< Of registers.
     double next_turn = never;
   };
   std::vector<Scheduler> schedulers;
@@ -149,7 +150,7 @@ class Sm {
   Served access_lines(Warp& warp, const Request& request, std::span<const LineUse> lines,
                       double now);
   Served access_shared(Warp& warp, const Request& request, double now);
-  double read_constant(std::uint64_t address, double now);
+  double read_constant(const Warp& warp, std::uint64_t address, double now);
   Served access_constant(Warp& warp, const Request& request, double now);
   Served serve(Warp& warp, const Request& request, double after, double now);
   void signal(Phase& phase, double at);
@@ -170,6 +171,7 @@ class Sm {
   std::deque<std::pair<double, std::uint32_t>> emptied_;  // When each free slot can be used.
   Unit barrier_unit_;
   Cache constants_;
+  std::vector<Cache> operands_;  // For each scheduler.
   std::vector<CodeLine> code_;
   std::uint64_t code_fills_ = 0;
 };

@@ -48,12 +48,14 @@ Sm::Served Sm::access_shared(Warp& warp, const Request& request, double now) {
       start};
 }
 
-double Sm::read_constant(std::uint64_t address, double now) {
-  Cache::Line& line = constants_.touch(address / Granule::bytes[Granule::half]);
-  if (std::exchange(line.valid, 1) == 0) {
+/// A constant that is an operand comes through a small cache of the scheduler's own.
+double Sm::read_constant(const Warp& warp, std::uint64_t address, double now) {
+  const bool is_operand = warp.op->is_serial || warp.op->kind == MachineOp::Kind::compute;
+  Cache& cache = is_operand ? operands_[warp.number % operands_.size()] : constants_;
+  Cache::Line& line = cache.touch(address / Granule::bytes[Granule::half]);
+  if (std::exchange(line.valid, 1) == 0)
     line.ready_at = constant_fills.take(now, parameters_.constant_miss_cycles) +
                     parameters_.constant_miss_latency;
-  }
   return std::max(line.ready_at, now + parameters_.constant_latency);
 }
 
@@ -66,7 +68,8 @@ Sm::Served Sm::access_constant(Warp& warp, const Request& request, double now) {
   for (const LineUse& use : warp.path->stream->lines_of(request)) {
     for (const unsigned side : {0U, 1U}) {
       if ((halves_of(sectors_of(use.words)) >> side & 1) != 0)
-        done = std::max(done, read_constant(use.line * line_bytes + side * line_bytes / 2, last));
+        done = std::max(done,
+                        read_constant(warp, use.line * line_bytes + side * line_bytes / 2, last));
     }
   }
   return {{done, Stall::shared_memory}, start};
@@ -100,7 +103,12 @@ Sm::Served Sm::access_lines(Warp& warp, const Request& request, std::span<const 
   if (is_packed) {
     done = memory_.move_packed(lines, origin, request.kind == AccessKind::load, at);
   } else if (request.kind == AccessKind::load) {
+    const double fills = memory_.l1_fills;
     done = memory_.load(lines, origin, op.skips_l1, at);
+    // A copy that passes the L1 by cannot send the halves of a sector to different places.
+    if (op.skips_l1 && request.amount != 0)
+      done = std::max(done, memory_.reload(std::popcount(request.amount) / 2.0, at));
+    load_store.take(now, (memory_.l1_fills - fills) * parameters_.wavefront_cycles);
   } else if (request.kind == AccessKind::store) {
     done = memory_.store(lines, origin, start);
   } else {
@@ -116,9 +124,10 @@ Sm::Served Sm::access_unrecorded(Warp& warp, double now) {
   const auto words = static_cast<std::uint8_t>(std::max(op.width / bank_bytes, 1U));
   if (op.space == AccessSpace::constant) {
     const double start = op.is_serial ? now : constant_cache.take(now, parameters_.constant_cycles);
-    return {{op.offset ? read_constant(*op.offset, start) : start + parameters_.constant_latency,
-             Stall::shared_memory},
-            start};
+    return {
+        {op.offset ? read_constant(warp, *op.offset, start) : start + parameters_.constant_latency,
+         Stall::shared_memory},
+        start};
   }
   if (op.space == AccessSpace::local) {
     std::array<LineUse, 8> lines{};
@@ -153,8 +162,8 @@ Sm::Served Sm::serve(Warp& warp, const Request& request, double after, double no
       }
       return access_lines(warp, request, lines, now);
     case Role::remote: {
-      const double start = remote.take(
-          now, request.amount * Granule::bytes[Granule::half] / parameters_.remote_bytes);
+      const double start =
+          remote.take(now, request.amount * sector_bytes / parameters_.remote_bytes);
       warp.stores_sent = std::max(warp.stores_sent, remote.free_at);
       return {{remote.free_at + parameters_.remote_latency, Stall::global_memory}, start};
     }
@@ -183,8 +192,16 @@ Sm::Served Sm::access_memory(Scheduler& scheduler, Warp& warp, double now) {
   Served all{{now}, now};
   if (access.is_unrecorded && op.kind == MachineOp::Kind::memory)
     all = access_unrecorded(warp, now);
-  for (const Request& request : warp.path->requests_of(access)) {
-    const Served served = serve(warp, request, all.ready.at, now);
+  // One that no lane takes part in still passes through the unit.
+  if (!access.is_unrecorded && access.count == 0 && op.kind == MachineOp::Kind::memory &&
+      op.space != AccessSpace::constant)
+    all.ready.at = all.start = load_store.take(now, parameters_.request_cycles);
+  const std::span<const Request> requests = warp.path->requests_of(access);
+  const auto far = std::ranges::find(requests, Role::remote, &Request::role);
+  for (const Request& request : requests) {
+    // Lanes that name their own block go through the cluster's network with the rest.
+    const bool goes_far = far != requests.end() && request.role == Role::lanes;
+    const Served served = serve(warp, goes_far ? *far : request, all.ready.at, now);
     if (served.ready.at > all.ready.at) all.ready = served.ready;
     all.start = std::max(all.start, served.start);
     if (served.awaits != nullptr) all.awaits = served.awaits;

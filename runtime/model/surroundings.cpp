@@ -55,17 +55,25 @@ Surroundings::Sharing sharing_of(const AllocationUse& use, const Placing& placin
                        : (all(read) - placing.covered(read, wave)) / (together - wave) * wave /
                              std::max(placing.covered(read, wave), 1.0);
   const double lines = std::max(all(written[Granule::line]), 1.0);
+  // Blocks that meet in a page only because the allocation is small do not meet there in time.
+  const auto near = [&](Footprint footprint) {
+    footprint.limit = INFINITY;
+    return std::max(placing.covered(footprint, wave), 1.0);
+  };
   const Footprint& pages = use.read[Granule::page];
   return {.fetched = unshared(read),
-          .opened =
-              std::min(1.0, placing.covered(pages, wave) / wave / std::max(pages.one_block, 1.0)) *
-              std::min(1.0, unshared(read) * wave * read.one_block /
-                                std::max(placing.covered(read, wave), 1.0)),
+          .opened = std::min(1.0, near(pages) / near(read) * unshared(read) * read.one_block /
+                                      std::max(pages.one_block, 1.0)),
           .awaited = std::clamp(new_in_later_wave, unshared(read), 1.0),
+          .early = 4 * use.first.one_block > use.read[Granule::line].one_block
+                       ? 0
+                       : std::min(1.0, placing.covered(use.first, wave) /
+                                           std::max(placing.covered(use.read[Granule::line], wave),
+                                                    1.0)),
           .written = unshared(written[Granule::line]),
-          .halves_in_line = all(written[Granule::half]) / lines,
-          .pages_for_line = placing.covered(written[Granule::page], wave) /
-                            std::max(placing.covered(written[Granule::line], wave), 1.0),
+          .sectors_in_line = all(written[Granule::sector]) / lines,
+          .pages_for_line =
+              std::clamp(near(written[Granule::page]) / near(written[Granule::line]), 0.25, 1.0),
           .is_partial = read.one_block == 0 &&
                         all(written[Granule::word]) < 7 * all(written[Granule::sector]),
           .fetched_words = unshared(use.read[Granule::word]),
@@ -111,27 +119,36 @@ Surroundings surroundings_of(const Recording& recording, const Placing& placing,
       .l1_bytes = l1_bytes_of(recording, placing, gpu, parameters),
       .l2_bytes = touched.part_of(touched.grid <= kept ? 4 * kept : kept, share),
       .dirty_bytes = written.part_of(dirty, share),
-      .dram_bytes_per_cycle =
-          share * efficiency * parameters.dram_gb_per_s * 1e3 / parameters.clock_mhz *
-          (1 + parameters.dram_read_page_bytes / Granule::bytes[Granule::page])};
+      .dram_bytes_per_cycle = share * parameters.dram_one_way_efficiency *
+                              parameters.dram_gb_per_s * 1e3 / parameters.clock_mhz,
+      .mixing = parameters.dram_one_way_efficiency / efficiency};
 
-  // Later waves share data too if a wave's fits in the L2.
-  const double together = touched.wave <= kept ? placing.blocks
-                          : gpu.l2_bytes == 0  ? 1
-                                               : placing.wave();
   const Granule::Size fetch =
       parameters.dram_fetch_bytes > sector_bytes ? Granule::half : Granule::sector;
   for (const AllocationUse& use : recording.allocations) {
+    // Later waves share its data too, if the L2 can hold all that comes between two uses.
+    const double whole =
+        line_bytes * std::max(placing.covered(use.read[Granule::line], placing.blocks),
+                              placing.covered(use.written[Granule::line], placing.blocks));
+    const bool lasts = touched.wave <= kept && (!use.is_wide || whole <= kept);
+    const double together = gpu.l2_bytes == 0 ? 1 : lasts ? placing.blocks : placing.wave();
     Surroundings::Sharing& sharing =
         around.allocations.emplace_back(sharing_of(use, placing, together, fetch));
-    if (!use.is_scattered) continue;
+    if (!use.is_scattered) {
+      const Footprint& lines = use.read[Granule::line];
+      const double common =
+          std::clamp((4 - lines.measured[0][1] / std::max(lines.one_block, 1.0)) / 3, 0.0, 1.0);
+      if (placing.columns >= 4)
+        sharing.requests = std::lerp(1, 1 / parameters.l2_common_ratio, common);
+      continue;
+    }
     sharing.range = 2 * static_cast<double>(use.lines);
     sharing.kept = std::min(1.0, kept / scattered_bytes);
     sharing.written = 1 - sharing.kept;
     sharing.pages_for_line =
         use.written[Granule::page].one_block / std::max(use.written[Granule::line].one_block, 1.0);
-    sharing.halves_in_line =
-        use.written[Granule::half].one_block / std::max(use.written[Granule::line].one_block, 1.0);
+    sharing.sectors_in_line = use.written[Granule::sector].one_block /
+                              std::max(use.written[Granule::line].one_block, 1.0);
     sharing.is_partial =
         use.read[Granule::word].one_block == 0 &&
         use.written[Granule::word].one_block < 7 * use.written[Granule::sector].one_block;

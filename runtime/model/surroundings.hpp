@@ -30,8 +30,10 @@ struct Surroundings {
     double opened = 1;  ///< Of its pages.
     /// Of a later wave's reads: those that wait for DRAM, though another SM may have asked first.
     double awaited = 1;
+    double requests = 1;  ///< The part that reach the L2: neighbouring SMs ask for a line as one.
+    double early = 0;     ///< Of its lines: those that some block's first requests have fetched.
     double written = 1;
-    double halves_in_line = 2;  ///< That are written, as are the next two.
+    double sectors_in_line = 4;  ///< That are written, as are the next two.
     double pages_for_line = 0.25;
     bool is_partial = false;  ///< Its sectors are left partly written, so DRAM must fill them.
     /// For a scattered one: its halves of lines, and the part of them that the L2 can keep.
@@ -49,7 +51,8 @@ struct Surroundings {
   double l1_bytes = 0;
   double l2_bytes = 0;
   double dirty_bytes = 0;
-  double dram_bytes_per_cycle = 0;  ///< For this SM, if no page had to be opened.
+  double dram_bytes_per_cycle = 0;  ///< For this SM, while all only read.
+  double mixing = 1;  ///< How much longer a byte takes for the turns between reading and writing.
 };
 
 Surroundings surroundings_of(const Recording& recording, const Placing& placing,

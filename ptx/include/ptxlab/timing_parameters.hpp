@@ -71,6 +71,10 @@ struct TimingParameters {
   double bulk_bytes = 105;
   double bulk_latency = 396;
   double l2_write_ratio = 0.46;
+  double local_write_ratio = 0.87;
+  double operand_bytes = 512;
+  double dram_turn_cycles = 0;
+  double l2_common_ratio = 1;
   double l2_kept = 1;
   double l2_dirty = 0.47;
   double far_latency = 0;

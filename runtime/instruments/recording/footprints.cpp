@@ -101,12 +101,24 @@ void measure_ranges(const SeenBlocks& seen, const std::vector<double>& sizes,
     AllocationUse& use = uses[i];
     use.first_line = whole[i].first;
     use.lines = whole[i].size();
-    use.is_scattered = irregular[i] && 2 * widest[i] > use.lines;
+    use.is_wide = 2 * widest[i] > use.lines;
+    use.is_scattered = irregular[i] && use.is_wide;
     // The blocks that were not seen reach somewhat further than those that were.
     const double reach = std::min(sizes[i], 2.0 * line_bytes * static_cast<double>(use.lines));
     for (std::size_t granule = 0; granule < Granule::count; ++granule)
       use.read[granule].limit = use.written[granule].limit =
           std::ceil(reach / Granule::bytes[granule]);
+  }
+}
+
+void mark_first_requests(BlockStream& block, std::size_t allocations) {
+  for (WarpStream& warp : block) {
+    std::vector<const Request*> firsts(allocations);
+    std::span<WarpStream> alone(&warp, 1);
+    for_each_line(alone, [&](const Request& request, LineUse& use) {
+      if (firsts[use.allocation] == nullptr) firsts[use.allocation] = &request;
+      use.is_first = firsts[use.allocation] == &request;
+    });
   }
 }
 
@@ -136,13 +148,14 @@ class GranuleCount {
 
   void add(const BlockStream& block) {
     for_each_line(block, [&](const Request& request, const LineUse& use) {
-      std::array<Page, 2>& pages = seen_[use.line / lines_in_a_page];
+      std::array<Page, 3>& pages = seen_[use.line / lines_in_a_page];
       if (request.kind != cpu::AccessKind::store) add(use, pages[0], counts[use.allocation][0]);
       if (request.kind != cpu::AccessKind::load) add(use, pages[1], counts[use.allocation][1]);
+      if (use.is_first) add(use, pages[2], counts[use.allocation][2]);
     });
   }
 
-  std::vector<std::array<Counts, 2>> counts;
+  std::vector<std::array<Counts, 3>> counts;  ///< Read, written, and touched first.
 
  private:
   using Page = std::array<std::uint32_t, lines_in_a_page>;
@@ -160,13 +173,15 @@ class GranuleCount {
     seen[use.line % lines_in_a_page] = after;
   }
 
-  std::unordered_map<std::uint64_t, std::array<Page, 2>> seen_;
+  std::unordered_map<std::uint64_t, std::array<Page, 3>> seen_;
 };
 
 void measure_footprints(const std::vector<std::vector<const BlockStream*>>& patch,
                         std::vector<AllocationUse>& uses) {
   const auto note = [&](const GranuleCount& count, auto set) {
     for (std::size_t i = 0; i < uses.size(); ++i) {
+      set(uses[i].first, count.counts[i][2][Granule::line]);
+      uses[i].first.limit = uses[i].read[Granule::line].limit;
       for (std::size_t granule = 0; granule < Granule::count; ++granule) {
         set(uses[i].read[granule], count.counts[i][0][granule]);
         set(uses[i].written[granule], count.counts[i][1][granule]);
@@ -189,6 +204,13 @@ void measure_footprints(const std::vector<std::vector<const BlockStream*>>& patc
   }
 }
 
+/// How many times as long it is as what was recorded of it.
+double uncut(const SeenBlocks::Block& block) {
+  double recorded = 0;
+  for (const WarpStream& warp : *block.warps) recorded += static_cast<double>(warp.instructions);
+  return block.instructions / std::max(recorded, 1.0);
+}
+
 /// The most turns that a block takes at one place of `lines` lines that most blocks update.
 template <class Turns>
 double find_contention(const SeenBlocks& seen, std::uint64_t lines, Turns turns_of) {
@@ -199,14 +221,12 @@ double find_contention(const SeenBlocks& seen, std::uint64_t lines, Turns turns_
   };
   std::unordered_map<std::uint64_t, Updates> places;
   for (const SeenBlocks::Block& block : seen.all) {
-    double recorded = 0;
-    for (const WarpStream& warp : *block.warps) recorded += static_cast<double>(warp.instructions);
-    const double uncut = block.instructions / std::max(recorded, 1.0);
+    const double weight = uncut(block);
     for_each_line(*block.warps, [&](const Request& request, const LineUse& use) {
       if (request.kind != cpu::AccessKind::atomic) return;
       Updates& updates = places[use.line / lines];
       updates.blocks += std::exchange(updates.latest_block, block.warps) != block.warps ? 1 : 0;
-      updates.turns += uncut * turns_of(request, use);
+      updates.turns += weight * turns_of(request, use);
     });
   }
   const std::size_t blocks = seen.all.size();
@@ -235,6 +255,14 @@ void survey_memory(const SeenBlocks& seen, AllocationLookup find_allocation, Rec
   const std::vector<double> sizes = name_allocations(seen, find_allocation);
   recording.allocations.resize(sizes.size());
   measure_ranges(seen, sizes, recording.allocations);
+  for (const SeenBlocks::Block& block : seen.all) {
+    mark_first_requests(*block.warps, sizes.size());
+    const double weight = uncut(block) / static_cast<double>(seen.all.size());
+    for_each_line(*block.warps, [&](const Request& request, const LineUse& use) {
+      if (request.kind == cpu::AccessKind::atomic)
+        recording.allocations[use.allocation].atomic_turns += weight * use.turns;
+    });
+  }
   mark_common_lines(seen.spread);
   measure_footprints(seen.patch, recording.allocations);
   // One slice of the L2 holds a page, and updates its sectors in turn.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "ptx/ir/effects.hpp"
 #include "ptxlab/access_cost.hpp"
 #include "runtime/events/lanes.hpp"
 #include "runtime/instruments/sampling.hpp"
@@ -208,9 +209,8 @@ void Recorder::record(Block& block, const cpu::AccessEvent& event) const {
                   .first_line = static_cast<std::uint32_t>(warp.lines.size())};
   if (event.owner != event.warp.block) {
     request.role = Role::remote;
-    for (const LineUse& use : std::span(warp.lines).last(add_lines(event, warp.lines)))
-      request.amount += std::popcount(halves_of(sectors_of(use.words)));
-    warp.lines.resize(request.first_line);
+    request.amount =
+        count_sectors(LaneAddresses(event.addresses, warp_size), event.lanes, event.bytes).sectors;
   } else if (event.space == AccessSpace::local) {
     request.lines = add_local_lines(event, warp.lines);
     request.wavefronts.fill((event.bytes + bank_bytes - 1) / bank_bytes);
@@ -229,6 +229,13 @@ void Recorder::record(Block& block, const cpu::AccessEvent& event) const {
     } else if (detail.is_replayed) {
       count_banks(detail, event, request);
     }
+  }
+  if (event.bytes == 16 && is_async_copy(recording_->code->instruction(request.site))) {
+    const bool is_source = event.space == AccessSpace::global;
+    std::uint32_t& halves =
+        is_source || warp.requests.empty() ? request.amount : warp.requests.back().amount;
+    for (const unsigned lane : Lanes{event.lanes})
+      halves ^= (event.addresses[lane] >> 4 & 1) << lane;
   }
   warp.requests.push_back(request);
 }
@@ -258,7 +265,7 @@ void Recorder::record(Block& block, const cpu::TransferEvent& event) const {
     // What a multicast sends to other blocks costs nothing more.
     if (warp.requests.back().kind != AccessKind::load || warp.requests.back().lines != 0) return;
     request.role = Role::remote;
-    request.amount = bytes / Granule::bytes[Granule::half];
+    request.amount = bytes / sector_bytes;
   }
   warp.requests.push_back(request);
   if (event.kind != AccessKind::load && event.space == AccessSpace::shared && is_own &&

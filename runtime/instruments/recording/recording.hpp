@@ -22,7 +22,8 @@ struct LineUse {
   std::uint16_t allocation = 0;
   /// Of an atomic: the L2 updates a sector at a time, and lanes that share a word take turns.
   std::uint8_t turns = 0;
-  bool is_common = false;  ///< Blocks all over the grid touch this same line.
+  bool is_common : 1 = false;  ///< Blocks all over the grid touch this same line.
+  bool is_first : 1 = false;   ///< It is in the first request of its warp to the allocation.
 };
 
 /// A bit for each sector that has any of the words of a line.
@@ -40,7 +41,7 @@ inline unsigned halves_of(unsigned sectors) {
 struct Request {
   enum class Role : std::uint8_t {
     lanes,    ///< Each lane has an address.
-    remote,   ///< They are in another block's shared memory. `amount` is the halves of lines.
+    remote,   ///< They are in another block's shared memory. `amount` is the sectors.
     bulk,     ///< One end of a bulk copy.
     operand,  ///< A `wgmma` reads `amount` bytes of shared memory.
     signal,   ///< It helps to complete an mbarrier's phase, whose number is `amount`.
@@ -58,6 +59,8 @@ struct Request {
   std::uint8_t repeats = 1;  ///< The most lanes of an atomic that share an address.
   std::uint32_t first_line = 0;
   std::uint32_t lines = 0;  ///< Of global, local or constant memory.
+  /// For the source of a `cp.async`: the lanes that land in another half of a sector than they
+  /// left.
   std::uint32_t amount = 0;
 
   [[nodiscard]] unsigned wavefronts_at(unsigned width) const {
@@ -127,10 +130,12 @@ struct Footprint {
 struct AllocationUse {
   std::array<Footprint, Granule::count> read;
   std::array<Footprint, Granule::count> written;
+  Footprint first;               ///< The lines of each warp's first request.
+  double atomic_turns = 0;       ///< For each block.
   std::uint64_t first_line = 0;  ///< The range that the recorded blocks touch.
   std::uint64_t lines = 0;
-  /// Each block touches places all over that range, in no pattern that its neighbour has.
-  bool is_scattered = false;
+  bool is_wide = false;       ///< One block touches places all over that range.
+  bool is_scattered = false;  ///< It does so in no pattern that its neighbour has.
 };
 
 }  // namespace model

@@ -102,7 +102,8 @@ struct ProfileCommand {
     auto inspecting = std::async(std::launch::async, [&] {
       jit::InspectOptions how = listing.inspect_options();
       how.kernel = unit.launch().kernel;
-      how.fates = true;
+      // nvdisasm takes longer than a GPU's whole profile, so plain text does not wait for it.
+      how.fates |= model || listing.json || !listing.html.empty();
       how.sass |= options.stalls && !listing.html.empty();
       return jit::inspect(unit, how);
     });

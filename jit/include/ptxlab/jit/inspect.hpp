@@ -37,7 +37,7 @@ struct Inspection {
   /// A message for each condition of `--fail-if` that holds; unset if none was given.
   std::optional<std::vector<std::string>> failed_conditions;
   bool is_machine_code = false;  ///< The file has no PTX, so the report's instructions are SASS.
-  std::map<std::string, MachineCode> machine_code;  ///< With `fates`, for the timing model.
+  std::map<std::string, MachineCode> machine_code;  ///< With `fates`, or if the SASS was read.
 };
 
 /// Predictions use what the unit knows of each kernel's launch. If ptxas or nvdisasm is missing or
