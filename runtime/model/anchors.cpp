@@ -42,11 +42,6 @@ bool controls_loop(const ir::Instruction& instruction) {
            instruction.operands[0].index == instruction.operands[1].index));
 }
 
-bool polls(const ir::Instruction& instruction) {
-  return is_one_of(instruction.opcode, ir::Opcode::mbarrier_try_wait,
-                   ir::Opcode::mbarrier_test_wait);
-}
-
 /// The part of one execution of an access that a machine instruction is.
 double share_of_access(const ir::Instruction& instruction, const MachineOp& op) {
   if (!op.has_requests() || op.is_spill) return 0;

@@ -207,6 +207,12 @@ class MachineCounter {
     const bool is_load =
         effects_of(instruction).memory[0].direction == ir::MemoryEffect::Direction::read;
     const cpu::AccessKind kind = is_load ? cpu::AccessKind::load : cpu::AccessKind::store;
+    if (effects_of(instruction).order == ir::Order::mbarrier) {
+      // A GPU has a unit of its own for these.
+      if (polls(instruction) || instruction.opcode == ir::Opcode::mbarrier_init)
+        instruments::add_requests(gone, code_.site(site), polls(instruction) ? cpu::AccessKind::load : cpu::AccessKind::store, own);
+      return;
+    }
     if (is_atomic(instruction)) {
       // A loop around a compare-and-swap reads first.
       for (const auto& [op, times] : ops) {

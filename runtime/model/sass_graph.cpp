@@ -16,6 +16,9 @@ using ir::sass::Operation;
 /// Beyond this many, the places that call a function share its nodes.
 constexpr std::size_t most_nodes = 50'000;
 
+/// In instructions of the PTX: how far the line that ptxas gives can be from the right one.
+constexpr SiteId most_misplaced = 16;
+
 bool ends_sass_block(const Operation& operation) {
   return is_one_of(operation.stem(), "BRA", "BRX", "BRXU", "CALL", "RET", "EXIT", "BPT");
 }
@@ -34,6 +37,7 @@ class SiteFinder {
       if (const std::uint32_t number = code.instruction(site).position.line; number != 0)
         lines_[number].push_back(site);
       if (code.instruction(site).opcode == ir::Opcode::wgmma_mma_async) products_.push_back(site);
+ if (polls(code.instruction(site))) polls_.push_back(site);
     }
   }
 
@@ -41,6 +45,9 @@ class SiteFinder {
     const auto after = lines_.upper_bound(sass.ptx_line);
     if (sass.ptx_line == 0 || after == lines_.begin()) return no_site;
     const std::vector<SiteId>& sites = std::prev(after)->second;
+    // ptxas peels off the first poll of an mbarrier, and gives it a line from before its loop.
+    if (const auto poll = std::ranges::lower_bound(polls_, sites[0]); poll != polls_.end() && contains(sass.text, "PHASECHK"))
+      return *poll;
     const auto alike = std::ranges::find_if(sites, [&](SiteId site) {
       return effects_of(code_.instruction(site)).memory.empty() != op.has_requests();
     });
@@ -54,28 +61,29 @@ class SiteFinder {
       return !is_product(op) || std::ranges::binary_search(products_, op.site);
     };
     if (products_.empty() || std::ranges::all_of(ops, is_placed)) return;
-    std::vector<std::size_t> nearest;
+    // Those of the PTX that lie among the lines of the block's own, or just beyond them.
+    std::vector<SiteId> own;
     for (const MachineOp& op : ops) {
-      if (!is_product(op)) continue;
-      nearest.push_back(
-          std::ranges::min_element(
-              products_, {}, [&](SiteId site) { return std::abs(std::int64_t{site} - op.site); }) -
-          products_.begin());
+      if (is_product(op)) own.push_back(op.site);
     }
-    const auto [first, last] = std::ranges::minmax(nearest);
-    const bool repeats = nearest.size() % (last - first + 1) == 0;
-    std::size_t i = 0;
+    const auto [least, most] = std::ranges::minmax(own);
+    auto first = std::ranges::lower_bound(products_, least);
+    auto end = std::ranges::upper_bound(products_, most);
+    const auto divides = [&] { return first != end && std::ssize(own) % (end - first) == 0; };
+    if (first != products_.begin() && first[-1] + most_misplaced >= least && end - first < std::ssize(own)) --first;
+    if (!divides() && end != products_.end()) ++end;
+    if (first == end) --first;
+    std::ptrdiff_t i = 0;
     for (MachineOp& op : ops) {
-      if (!is_product(op)) continue;
-      op.site = products_[repeats ? first + i % (last - first + 1) : nearest[i]];
-      ++i;
+      if (is_product(op)) op.site = first[i++ % (end - first)];
     }
   }
 
- private:
+private:
   const ObservedModule& code_;
   std::map<std::uint32_t, std::vector<SiteId>> lines_;
   std::vector<SiteId> products_;
+ std::vector<SiteId> polls_;
 };
 
 class GraphBuilder {

@@ -17,6 +17,10 @@ inline bool has_sass_for(const std::string& function, const MachineCodes* machin
          !machine_code->at(function).sass.empty();
 }
 
+inline bool polls(const ir::Instruction& instruction) {
+  return instruction.opcode == ir::Opcode::mbarrier_try_wait || instruction.opcode == ir::Opcode::mbarrier_test_wait;
+}
+
 struct SassGraph {
   /// A block carries out a run of the PTX `count` times: more than once if ptxas unrolled it.
   struct Anchor {
