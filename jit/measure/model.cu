@@ -88,13 +88,12 @@ KERNEL(sparse_reads) {
   });
 }
 
+/// `a` is 0, which keeps ptxas from seeing that the stores are never read.
 KERNEL(local_stores) {
   volatile u32 kept[16];
   timed(out, [&] {
-    for (u32 i = 0; i < count; i += 16) {
-#pragma unroll
-      for (u32 k = 0; k < 16; ++k) kept[k] = i + threadIdx.x;
-    }
+#pragma unroll 4
+    for (u32 i = 0; i < count; ++i) kept[(i + a) % 16] = i * threadIdx.x;
     return kept[b];
   });
 }

@@ -45,7 +45,7 @@ void measure_l2(Survey& survey) {
              piece_bytes / survey.cycles({"read_together", {sms, 1024}, 256, 256}) / reads);
   survey.set("l2_write_ratio", writes / reads);
   survey.set("local_write_ratio",
-             4096 / grid_cycles(survey, {"local_stores", {sms, 1024}}) / writes);
+             4096 / grid_cycles(survey, {"local_stores", {sms, 1024}, 1024}) / writes);
   survey.set("port_write_bytes", plot("writes, by one SM", "scatter_pieces", 1));
   survey.set("port_bytes", plot("reads, by one SM", "gather_pieces", 1));
   survey.set("port_request_cycles", 32 / survey.read_off(32));
@@ -194,7 +194,7 @@ void measure_sm(Survey& survey) {
                 return (us - survey.table.parameters.at("launch_us")) * survey.megahertz /
                        (blocks_on_each * 8 * (bytes / 64.0));
               });
-  survey.set("operand_bytes", survey.last_below(2 * survey.read_off(0)));
+  survey.set("operand_bytes", 2 * survey.last_below(2 * survey.read_off(0)));  // Where it thrashes.
   if (survey.is_hopper) measure_clusters(survey);
 }
 

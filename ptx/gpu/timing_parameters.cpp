@@ -135,7 +135,21 @@ void apply(std::string_view text, std::string_view file_name, const GpuModel& gp
 
 }  // namespace
 
-std::string_view timing_parameters_text() { return gpu_files::gpus_ini; }
+std::string_view timing_parameters_text() {
+  static const std::string text = [] {
+    std::string all(gpu_files::gpus_ini);
+    for (const GpuModel& gpu : gpu_models()) {
+      const CostTable* table = cost_table(gpu);
+      if (table == nullptr || table->parameters.empty()) continue;
+      all += fmt::format("\n# Measured on the {}, by 'ptxlab measure --machine'.\n[{}]\n",
+                         table->card, gpu.name);
+      for (const auto& [name, value] : table->parameters)
+        all += fmt::format("{} = {}\n", name, value);
+    }
+    return all;
+  }();
+  return text;
+}
 
 TimingParameters timing_parameters(const GpuModel& gpu) {
   const TimingParameters nominal{.clock_mhz = gpu.clock_khz / 1e3,

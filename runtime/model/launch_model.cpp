@@ -151,7 +151,7 @@ double LaunchModel::even_cycles(const Sm& sm, double cycles) const {
 double LaunchModel::place_uneven_blocks(const Remedy& remedy, double shared_rate,
                                         ModelledTime& result) const {
   Surroundings around = surroundings_of(recording_, placing_, gpu_, parameters_, cache_);
-  around.dram_bytes_per_cycle /= around.share;
+  around.dram_bytes_per_cycle /= around.share;  // It has the GPU to itself.
   MemorySystem memory(recording_, gpu_, parameters_, std::move(around));
   Sm alone(gpu_, parameters_, memory, remedy, recording_.code->size(), registers_);
   alone.run(std::span(replayed_).first(1), 1, 0);

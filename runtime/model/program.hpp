@@ -22,6 +22,7 @@ enum Pipe : std::uint8_t {
   pipe_count
 };
 
+inline constexpr std::uint32_t code_line_instructions = 8;
 inline constexpr std::uint8_t cluster_barrier = 16;
 inline constexpr std::size_t barrier_count = 17;
 /// After the six that any instruction can name comes the one for groups of `wgmma`.

@@ -37,7 +37,7 @@ class SiteFinder {
       if (const std::uint32_t number = code.instruction(site).position.line; number != 0)
         lines_[number].push_back(site);
       if (code.instruction(site).opcode == ir::Opcode::wgmma_mma_async) products_.push_back(site);
- if (polls(code.instruction(site))) polls_.push_back(site);
+      if (polls(code.instruction(site))) polls_.push_back(site);
     }
   }
 
@@ -46,7 +46,8 @@ class SiteFinder {
     if (sass.ptx_line == 0 || after == lines_.begin()) return no_site;
     const std::vector<SiteId>& sites = std::prev(after)->second;
     // ptxas peels off the first poll of an mbarrier, and gives it a line from before its loop.
-    if (const auto poll = std::ranges::lower_bound(polls_, sites[0]); poll != polls_.end() && contains(sass.text, "PHASECHK"))
+    if (const auto poll = std::ranges::lower_bound(polls_, sites[0]);
+        poll != polls_.end() && contains(sass.text, "PHASECHK"))
       return *poll;
     const auto alike = std::ranges::find_if(sites, [&](SiteId site) {
       return effects_of(code_.instruction(site)).memory.empty() != op.has_requests();
@@ -70,7 +71,9 @@ class SiteFinder {
     auto first = std::ranges::lower_bound(products_, least);
     auto end = std::ranges::upper_bound(products_, most);
     const auto divides = [&] { return first != end && std::ssize(own) % (end - first) == 0; };
-    if (first != products_.begin() && first[-1] + most_misplaced >= least && end - first < std::ssize(own)) --first;
+    if (first != products_.begin() && first[-1] + most_misplaced >= least &&
+        end - first < std::ssize(own))
+      --first;
     if (!divides() && end != products_.end()) ++end;
     if (first == end) --first;
     std::ptrdiff_t i = 0;
@@ -79,11 +82,11 @@ class SiteFinder {
     }
   }
 
-private:
+ private:
   const ObservedModule& code_;
   std::map<std::uint32_t, std::vector<SiteId>> lines_;
   std::vector<SiteId> products_;
- std::vector<SiteId> polls_;
+  std::vector<SiteId> polls_;
 };
 
 class GraphBuilder {
@@ -119,7 +122,6 @@ class GraphBuilder {
   };
 
   void add_function(std::string_view name, std::span<const SassInstruction> sass) {
-    const std::uint32_t first_line = code_lines_;
     const std::size_t first_block = graph_.blocks.size();
     labels_[name] = graph_.blocks.size();
     std::optional<Operation> previous;
@@ -138,7 +140,9 @@ class GraphBuilder {
       MachineOp& op = block.ops.emplace_back(
           decode(instruction, previous ? &*previous : nullptr, gpu_, parameters_));
       op.site = is_internal ? no_site : sites_.find(instruction, op);
-      if (op.code_line) code_lines_ = 1 + (*op.code_line += first_line);
+      if (!previous || decoded_ % code_line_instructions == 0)
+        op.code_line = decoded_ / code_line_instructions;
+      ++decoded_;
       previous.emplace(instruction.text);
       block.spins |= previous->has(".CAS") && op.site != no_site &&
                      !code_.instruction(op.site).has(ir::Flag::cas);
@@ -224,7 +228,7 @@ class GraphBuilder {
   const GpuModel& gpu_;
   const TimingParameters& parameters_;
   SiteFinder sites_;
-  std::uint32_t code_lines_ = 0;
+  std::uint32_t decoded_ = 0;
   std::map<std::string_view, std::uint32_t> labels_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> nodes_;
   std::vector<std::uint32_t> contexts_;  // Each node's place in `calls_`.

@@ -1,6 +1,7 @@
 #include "runtime/model/sass_ops.hpp"
 
 #include "ptx/support/strings.hpp"
+#include "ptxlab/access_cost.hpp"
 
 namespace ptxlab::model {
 namespace {
@@ -72,7 +73,7 @@ bool decode_memory(const Operation& operation, MachineOp& op) {
     op.kind = Kind::memory;
     op.space = space;
     op.direction = direction;
-    op.width = operation.access_bytes();
+    op.width = std::min(operation.access_bytes(), sector_bytes);
     return true;
   };
   if (is_one_of(stem, "LDG", "LD", "LDGSTS", "TEX", "TLD", "TLD4", "TXD", "SULD")) {
@@ -212,14 +213,11 @@ double matrix_flops(const Operation& operation) {
 
 MachineOp decode(const SassInstruction& instruction, const Operation* previous, const GpuModel& gpu,
                  const TimingParameters& parameters) {
-  constexpr std::uint32_t code_line_bytes = 128;
   const Operation operation(instruction.text);
   MachineOp op{.schedule = instruction.schedule.value_or(SassSchedule()),
                .is_guarded = !operation.guard.empty(),
                .is_spill = instruction.is_spill,
                .offset = constant_offset(operation)};
-  if (previous == nullptr || instruction.address % code_line_bytes == 0)
-    op.code_line = instruction.address / code_line_bytes;
   // Some are there only to carry a wait.
   if (operation.guard == "@!PT") return op;
   if (decode_memory(operation, op) || decode_ordering(operation, op)) return op;

@@ -9,7 +9,7 @@
 namespace ptxlab::model {
 
 /// `previous` is the instruction before it in its basic block, if there is one. The caller sets the
-/// site.
+/// site and the line of code.
 MachineOp decode(const SassInstruction& instruction, const ir::sass::Operation* previous,
                  const GpuModel& gpu, const TimingParameters& parameters);
 

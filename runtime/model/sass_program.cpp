@@ -21,13 +21,14 @@ class Binder {
       for (std::uint32_t i = stream.first_request_of(pass); i < end; ++i) {
         const Request& request = stream.requests[i];
         std::vector<Execution>& all =
-            (has_access[request.site] ? queues_[request.site] : orphans_[key_of(request)]).all;
+            (has_access[request.site] ? queues_[request.site]
+                                      : orphans_[{request.space, request.kind}])
+                .all;
         // Each part of a fragment is a machine instruction of its own.
-        const bool goes_with_last =
-            !all.empty() && all.back().pass == pass &&
-            stream.requests[all.back().access.first].site == request.site &&
-            all.back().access.first + all.back().access.count == i &&
-            code.instruction(request.site).shape.k * (request.bytes != 0 ? 1 : 0) == 0;
+        const bool goes_with_last = !all.empty() && all.back().pass == pass &&
+                                    stream.requests[all.back().access.first].site == request.site &&
+                                    all.back().access.first + all.back().access.count == i &&
+                                    !is_fragment(request);
         if (goes_with_last) {
           ++all.back().access.count;
         } else {
@@ -77,12 +78,8 @@ class Binder {
     unsigned bytes_taken = 0;
   };
 
-  static unsigned key_of(const auto& what) {
-    if constexpr (requires { what.direction; }) {
-      return 4 * static_cast<unsigned>(what.space) + static_cast<unsigned>(what.direction);
-    } else {
-      return 4 * static_cast<unsigned>(what.space) + static_cast<unsigned>(what.kind);
-    }
+  [[nodiscard]] bool is_fragment(const Request& request) const {
+    return request.bytes != 0 && code_.instruction(request.site).shape.k != 0;
   }
 
   Access take(Queue& queue, const MachineOp& op) const {
@@ -90,17 +87,17 @@ class Binder {
     const Request& request = stream_.requests[access.first];
     queue.bytes_taken += op.width;
     if (op.width != 0 && queue.bytes_taken < request.bytes) return access;
-    const bool is_fragment = code_.instruction(request.site).shape.k != 0 && request.bytes != 0;
+
     // A matrix instruction of SASS moves what several of a fragment's requests do.
     const unsigned width = op.width != 0 ? op.width : 4U * op.matrices;
-    queue.next += is_fragment ? std::max(width / request.bytes, 1U) : 1;
+    queue.next += is_fragment(request) ? std::max(width / request.bytes, 1U) : 1;
     queue.bytes_taken = 0;
     return access;
   }
 
   /// ptxas makes one access of those that end the arms of a branch, and gives it one's line.
   std::optional<Access> adopt(const MachineOp& op, std::uint32_t begin, std::uint32_t end) {
-    const auto found = orphans_.find(key_of(op));
+    const auto found = orphans_.find({op.space, op.direction});
     if (found == orphans_.end() || op.offset || op.is_guarded) return {};
     Queue& queue = found->second;
     while (queue.next < queue.all.size() && queue.all[queue.next].pass < begin) ++queue.next;
@@ -111,7 +108,8 @@ class Binder {
   const ObservedModule& code_;
   const WarpStream& stream_;
   std::unordered_map<SiteId, Queue> queues_;
-  std::map<unsigned, Queue> orphans_;  // Of sites with no access in the SASS, by space and kind.
+  // Of sites with no access in the SASS.
+  std::map<std::pair<cpu::AccessSpace, cpu::AccessKind>, Queue> orphans_;
 };
 
 /// In each round of a compare-and-swap, one lane wins on each bank. The more of a warp's lanes

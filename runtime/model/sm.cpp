@@ -12,7 +12,7 @@ namespace {
 using Kind = MachineOp::Kind;
 
 constexpr std::size_t most_intervals = 4000;
-constexpr double code_line_instructions = 8;
+
 /// An instruction's operands must be read within this many cycles.
 constexpr double read_window = 3;
 
@@ -110,7 +110,8 @@ void Sm::account(Warp& warp, double until, std::optional<Stall> stall) {
 void Sm::fetch(Warp& warp, std::uint32_t code_line) {
   if (code_line >= code_.size()) code_.resize(code_line + 1);
   CodeLine& line = code_[code_line];
-  if (line.fill == 0 || static_cast<double>(code_fills_ - line.fill) >= parameters_.code_kib * 8)
+  if (line.fill == 0 ||
+      static_cast<double>(code_fills_ - line.fill) >= parameters_.code_kib * 1024 / line_bytes)
     line = {++code_fills_, warp.fetched_at + code_line_instructions * parameters_.code_cycles};
   account(warp, line.ready_at, Stall::branch);
   warp.fetched_at = warp.time;

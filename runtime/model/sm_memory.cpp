@@ -108,7 +108,8 @@ Sm::Served Sm::access_lines(Warp& warp, const Request& request, std::span<const 
     // A copy that passes the L1 by cannot send the halves of a sector to different places.
     if (op.skips_l1 && request.amount != 0)
       done = std::max(done, memory_.reload(std::popcount(request.amount) / 2.0, at));
-    load_store.take(now, (memory_.l1_fills - fills) * parameters_.wavefront_cycles);
+    // A fill takes the banks too, unless conflicts have left most of them idle.
+    load_store.take(now, std::max(0.0, memory_.l1_fills - fills - (wavefronts - words) / 2) * parameters_.wavefront_cycles);
   } else if (request.kind == AccessKind::store) {
     done = memory_.store(lines, origin, start);
   } else {
@@ -195,7 +196,7 @@ Sm::Served Sm::access_memory(Scheduler& scheduler, Warp& warp, double now) {
   // One that no lane takes part in still passes through the unit.
   if (!access.is_unrecorded && access.count == 0 && op.kind == MachineOp::Kind::memory &&
       op.space != AccessSpace::constant)
-    all.ready.at = all.start = load_store.take(now, parameters_.request_cycles);
+    all.ready.at = all.start = load_store.take(now, parameters_.wavefront_cycles);
   const std::span<const Request> requests = warp.path->requests_of(access);
   const auto far = std::ranges::find(requests, Role::remote, &Request::role);
   for (const Request& request : requests) {

@@ -78,9 +78,9 @@ Run Lab::inspect(const std::string& kernel) {
 ModelledTime Lab::model(const Run& run, const GpuModel* other_gpu) const {
   const GpuModel& target = other_gpu != nullptr ? *other_gpu : gpu;
   const Profile& profile = run.profile.value();
-  if (target.major >= 7 && target.name == run.unit->gpu().name)
-    return jit::model_launch(*run.unit, profile);
-  return model_time(profile, {.gpu = &target, .report = &run.report});
+  std::map<std::string, MachineCode> code;
+  if (target.name == run.unit->gpu().name) code = jit::machine_code_of(*run.unit, profile.kernel);
+  return model_time(profile, {.gpu = &target, .report = &run.report, .machine_code = &code});
 }
 
 Timeline Lab::draw_streams(const std::string& title,

@@ -1,5 +1,6 @@
 add_library(ptxlab_fuzz_targets STATIC edit.cpp module.cpp parsers.cpp)
 ptxlab_unite(ptxlab_fuzz_targets)
+target_compile_definitions(ptxlab_fuzz_targets PRIVATE PTXLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(ptxlab_fuzz_targets PUBLIC ptxlab_jit ptxlab_random_edits fmt::fmt
                       nlohmann_json::nlohmann_json)
 target_compile_options(ptxlab_fuzz_targets PRIVATE -O1)

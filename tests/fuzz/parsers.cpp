@@ -15,8 +15,10 @@
 #include "ptx/support/strings.hpp"
 #include "ptx/syntax/parser.hpp"
 #include "ptx/syntax/printer.hpp"
+#include "ptxlab/buffer.hpp"
 #include "ptxlab/cost_table.hpp"
 #include "ptxlab/diff.hpp"
+#include "ptxlab/module.hpp"
 #include "ptxlab/occupancy.hpp"
 #include "ptxlab/timing.hpp"
 #include "runtime/harness/arguments.hpp"
@@ -137,6 +139,21 @@ void arguments(std::string_view input) {
   }
 }
 
+/// Times SASS that need have nothing to do with the PTX that was recorded.
+static void model_with(const MachineCode& code) {
+  static const std::string ptx = read_file(PTXLAB_SOURCE_DIR "/samples/kernels/saxpy.ptx");
+  static const Profile profile = [] {
+    const Context context(Device("cpu"));
+    const Buffer<float> data(context, 256);
+    Profiler profiler(context, {.record = true});
+    Module(context, ptx).kernel().launch({2, 64}, 100, 2.0F, data, data);
+    return profiler.take().at(0);
+  }();
+  const std::map<std::string, MachineCode> named = {{profile.kernel, {.sass = code.sass}}};
+  model_time(profile, {.gpu = &gpu_model("h100-sxm"), .machine_code = &named});
+  machine_totals(profile, ptx, named);
+}
+
 void tool_output(std::string_view input) {
   jit::MachineCodeMap functions;
   jit::read_resources(input, functions);
@@ -147,6 +164,7 @@ void tool_output(std::string_view input) {
       ir::sass::registers_read(ir::sass::Operation(one.text));
       ir::sass::registers_written(ir::sass::Operation(one.text));
     }
+    model_with(code);
   }
   jit::read_ptxas_errors(input, "/proc/self/fd/3", "fuzz.ptx");
   jit::tidy_compiler_log(input, "/usr/include");

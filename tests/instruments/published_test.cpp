@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "ptxlab/jit/inspect.hpp"
+#include "ptxlab/jit/model.hpp"
 #include "ptxlab/timing.hpp"
 #include "tests/instruments/sampled_launch.hpp"
 #include "tests/instruments/support.hpp"
@@ -36,10 +36,17 @@ struct Product {
 /// Within 25 %. The misses that docs/model.md explains must be within a factor of three.
 std::string compare(const Product& product, const jit::Unit& unit, const SampledLaunch& launch,
                     double time_us, const std::string& detail = "", bool is_known_miss = false) {
-  static std::map<std::string, Report> reports;
-  if (!reports.contains(unit.ptx())) reports[unit.ptx()] = jit::inspect(unit).report;
-  const ModelledTime time =
-      model_time(record(unit, launch), {&product.gpu, product.parameters, &reports[unit.ptx()]});
+  const Profile profile = record(unit, launch);
+  // A product that is newer or older than the unit's GPU has other machine code.
+  const jit::Unit own(
+      {"published.ptx", unit.ptx(), jit::Language::ptx},
+      {.compile = {.arch = product.gpu.major >= 9
+                               ? fmt::format("sm_{}{}", product.gpu.major, product.gpu.minor)
+                               : "sm_86"},
+       .gpu = &product.gpu});
+  const auto code = jit::machine_code_of(own, profile.kernel);
+  const ModelledTime time = model_time(
+      profile, {.gpu = &product.gpu, .parameters = product.parameters, .machine_code = &code});
   const double error = time.time_us / time_us - 1;
   const std::string line = fmt::format(
       "{:<11} {:<28} measured {:8.1f} us, modelled {:8.1f} us: {:+4.0f}%, limited by {}",
@@ -79,7 +86,7 @@ TEST_CASE("published: four kernels that were recorded on an RTX A4500") {
 
 // te42kyfo/gpu-benches, gpu-stream: GB/s with two blocks on each SM. The columns for `read` and
 // `scale` at the largest blocks gave the model its DRAM efficiencies, and are left out. These
-// rows gave it `dram_queue_cycles`.
+// rows gave it `dram_turn_cycles`.
 TEST_CASE("published: streams from low occupancy to high") {
   const Product a40("A40", "a4500", 84, 1740, 696, 6);
   Product v100("v100");

@@ -195,8 +195,9 @@ TEST_CASE("throughput") {
 
 TEST_CASE("streams") {
   const Outcome lab("streams", 3);
-  // Three stages of three chunks take 9 turns in a row, and at best 5 when they overlap.
-  CHECK((lab["overlapped_us"] >= lab["serial_us"] * 5 / 9 &&
+  // Three stages of three chunks take 9 turns in a row, and at best 5 when they overlap. The
+  // kernel's turn may be a little longer than a copy's, and these kernels can run side by side.
+  CHECK((lab["overlapped_us"] >= lab["serial_us"] * 5.1 / 9.3 &&
          lab["overlapped_us"] < 0.7 * lab["serial_us"]));
   // Seven rounds of ordinary blocks and then the slow one, against 39 units on four SMs.
   CHECK(lab["slow_last_us"] / lab["slow_first_us"] == doctest::Approx(15.0 / 10).epsilon(0.05));

@@ -8,3 +8,8 @@ add_dependencies(ptxlab_gpu_programs time_launches)
 add_executable(model_errors model_errors.cpp)
 target_link_libraries(model_errors PRIVATE ptxlab_listed_launches)
 set_target_properties(model_errors PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+ptxlab_add_tool_suite(accuracy SOURCES accuracy_test.cpp commands_test.cpp)
+target_link_libraries(test_accuracy PRIVATE ptxlab_listed_launches)
+add_test(NAME accuracy_slow COMMAND test_accuracy)
+set_tests_properties(accuracy_slow PROPERTIES LABELS slow ENVIRONMENT PTXLAB_SLOW_TESTS=1)

@@ -1,5 +1,6 @@
 // `explain`, cycles in listings, and the modelled clock. `measure` itself is in tests/gpu.
 #include "ptxlab/cost_table.hpp"
+#include "ptxlab/timing_parameters.hpp"
 #include "tests/tools/json_tool.hpp"
 
 namespace ptxlab::test {
@@ -18,9 +19,11 @@ struct CyclesTool : JsonTool {
 };
 
 TEST_CASE("the shipped throughputs are NVIDIA's, where docs/measure.md names no difference") {
-  const CostTable& table = *cost_table(gpu_model("h200"));
+  const CostTable& table = *cost_table(gpu_model("h100-sxm"));
   for (const auto& [form, lanes] : {std::pair("fma.rn.f32", 128),
                                     {"add.f32", 128},
+                                    {"fma.rn.f64", 64},
+                                    {"cvt.rzi.s32.f32", 16},
                                     {"mad.lo.s32", 64},
                                     {"lop3.b32", 64},
                                     {"min.f32", 64},
@@ -35,6 +38,19 @@ TEST_CASE("the shipped throughputs are NVIDIA's, where docs/measure.md names no 
   for (const auto& [form, cost] : table.forms)
     CHECK_MESSAGE(((cost.latency_cycles && cost.lanes_per_cycle) || !cost.reason.empty()), form);
   CHECK(read_cost_table(write_cost_table(table), "again.tsv") == table);
+}
+
+TEST_CASE("each shipped figure names the card that it was measured on") {
+  const CostTable& h100 = *cost_table(gpu_model("h100-sxm"));
+  const CostTable& h200 = *cost_table(gpu_model("h200"));
+  const auto is_measured = [](const auto& row) {
+    return row.second.measured_on == "NVIDIA H100 80GB HBM3";
+  };
+  CHECK(std::ranges::count_if(h100.forms, is_measured) > 7000);
+  CHECK(h200.find("fma.rn.f32")->measured_on == h100.card);
+  CHECK(h200.find("atom.global.add.u32")->measured_on == "NVIDIA H200");
+  CHECK(timing_parameters(gpu_model("h200")).l2_bytes_per_cycle ==
+        h200.parameters.at("l2_bytes_per_cycle"));
 }
 
 TEST_CASE("a damaged table is refused with its line") {

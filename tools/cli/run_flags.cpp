@@ -67,7 +67,7 @@ void choose_lines(const jit::Unit& unit, const std::vector<std::string>& lines,
 }
 
 Flag cache_flag(std::string& cache) {
-  return {"--cache", "STATE", "The L2 cache's state for each sample: cold (the default) or warm",
+  return {"--cache", "STATE", "The L2 cache's state as a launch starts: cold (the default) or warm",
           &cache,    false,   {"cold", "warm"}};
 }
 

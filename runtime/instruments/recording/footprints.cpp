@@ -104,7 +104,8 @@ void measure_ranges(const SeenBlocks& seen, const std::vector<double>& sizes,
     use.is_wide = 2 * widest[i] > use.lines;
     use.is_scattered = irregular[i] && use.is_wide;
     // The blocks that were not seen reach somewhat further than those that were.
-    const double reach = std::min(sizes[i], 2.0 * line_bytes * static_cast<double>(use.lines));
+    const double margin = std::max(2.0, 32 / static_cast<double>(seen.spread.size()));
+ const double reach = std::min(sizes[i], margin * line_bytes * static_cast<double>(use.lines));
     for (std::size_t granule = 0; granule < Granule::count; ++granule)
       use.read[granule].limit = use.written[granule].limit =
           std::ceil(reach / Granule::bytes[granule]);
