@@ -12,8 +12,8 @@ namespace {
 constexpr double half_bytes = Granule::bytes[Granule::half];
 constexpr std::uint64_t page_lines = Granule::bytes[Granule::page] / line_bytes;
 /// What may wait to leave the SM, in cycles and in lines that later stores can still join.
-constexpr double port_queue_cycles = 64;
-constexpr double port_queue_lines = 16;
+constexpr double port_queue_cycles = 128;
+constexpr double port_queue_lines = 24;
 
 double count_halves(unsigned sectors) { return std::popcount(halves_of(sectors)); }
 

@@ -69,7 +69,8 @@ struct MachineOp {
   // Only of SASS.
   bool is_guarded = false;
   bool is_spill = false;
-  bool is_wide = false;                        ///< It holds the dispatch port for two turns.
+  bool spins = false;    ///< A compare-and-swap in a loop that the PTX does not have.
+  bool is_wide = false;  ///< It holds the dispatch port for two turns.
   std::array<std::uint8_t, 2> bank_reads{};    ///< Of the even and the odd registers.
   std::array<std::uint8_t, 2> reused_reads{};  ///< Those that it saves if it follows at once.
   std::optional<std::uint32_t> code_line;      ///< If it may be the first to need this line.

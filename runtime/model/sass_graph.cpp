@@ -101,6 +101,10 @@ class GraphBuilder {
         sites_(code) {}
 
   void build(const std::string& kernel) {
+    for (const ir::Function& function : code_.module().functions) {
+      if (!function.is_kernel && has_sass_for(function.name, &machine_code_))
+        functions_.push_back(function.name);
+    }
     graph_.blocks.emplace_back();
     const std::optional<std::uint32_t> entry = block_named(kernel);
     if (!entry) fail(ErrorKind::unsupported, "there is no SASS for {}", kernel);
@@ -133,6 +137,8 @@ class GraphBuilder {
         // ptxas's own routines would get the line of whatever stands before them.
         if (instruction.label.starts_with('$'))
           is_internal = instruction.label.starts_with("$__internal");
+        if (instruction.label.starts_with('$') && !is_internal)
+          functions_.push_back(instruction.label);
       }
       if (!previous) graph_.blocks.emplace_back();
       SassGraph::Block& block = graph_.blocks.back();
@@ -144,8 +150,8 @@ class GraphBuilder {
         op.code_line = decoded_ / code_line_instructions;
       ++decoded_;
       previous.emplace(instruction.text);
-      block.spins |= previous->has(".CAS") && op.site != no_site &&
-                     !code_.instruction(op.site).has(ir::Flag::cas);
+      op.spins = previous->has(".CAS") && op.site != no_site &&
+                 !code_.instruction(op.site).has(ir::Flag::cas);
       block.ends_indirectly = is_one_of(previous->stem(), "RET", "BRX", "BRXU");
       if (ends_sass_block(*previous)) previous.reset();
     }
@@ -186,6 +192,27 @@ class GraphBuilder {
     return calls_.size() - 1;
   }
 
+  /// Returns whether it may call a function that has no SASS here, such as `printf`.
+  bool add_callees(std::uint32_t node, const Operation& operation) {
+    const std::uint32_t call = contexts_[node];
+    const bool is_indirect = !operation.operands.empty() && operation.operands[0].starts_with('R');
+    bool is_unknown = is_indirect;
+    for (const std::string_view name :
+         is_indirect ? functions_ : std::vector{label_in(operation)}) {
+      const std::optional<std::uint32_t> callee = block_named(name);
+      is_unknown |= !callee;
+      if (callee && name.starts_with(".L")) {
+        link(node, node_for(*callee, call));  // A jump that is too far for a branch.
+      } else if (callee) {
+        const std::uint32_t inner = call_of(*callee, call);
+        link(node, node_for(*callee, inner));
+        const std::uint32_t back = node_for(graph_.nodes[node].block + 1, call);
+        calls_[inner].returns_to.push_back(back);
+      }
+    }
+    return is_unknown;
+  }
+
   void add_successors(std::uint32_t node) {
     const std::uint32_t block = graph_.nodes[node].block;
     const std::uint32_t call = contexts_[node];
@@ -206,19 +233,7 @@ class GraphBuilder {
     }
     graph_.nodes[node].exits = stem == "EXIT";
     if (stem == "RET") returns_.emplace_back(node, call);
-    if (stem == "CALL") {
-      const std::string_view name = label_in(operation);
-      const std::optional<std::uint32_t> callee = block_named(name);
-      if (callee && name.starts_with(".L")) {
-        link(node, node_for(*callee, call));  // A jump that is too far for a branch.
-      } else if (callee) {
-        const std::uint32_t inner = call_of(*callee, call);
-        link(node, node_for(*callee, inner));
-        const std::uint32_t back = node_for(block + 1, call);
-        calls_[inner].returns_to.push_back(back);
-      }
-      goes_on |= !callee;
-    }
+    if (stem == "CALL") goes_on |= add_callees(node, operation);
     if (goes_on) link(node, node_for(block + 1, call));
   }
 
@@ -230,6 +245,7 @@ class GraphBuilder {
   SiteFinder sites_;
   std::uint32_t decoded_ = 0;
   std::map<std::string_view, std::uint32_t> labels_;
+  std::vector<std::string_view> functions_;  // That a call through a pointer may reach.
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> nodes_;
   std::vector<std::uint32_t> contexts_;  // Each node's place in `calls_`.
   std::vector<Call> calls_;

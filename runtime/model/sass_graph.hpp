@@ -18,7 +18,8 @@ inline bool has_sass_for(const std::string& function, const MachineCodes* machin
 }
 
 inline bool polls(const ir::Instruction& instruction) {
-  return instruction.opcode == ir::Opcode::mbarrier_try_wait || instruction.opcode == ir::Opcode::mbarrier_test_wait;
+  return instruction.opcode == ir::Opcode::mbarrier_try_wait ||
+         instruction.opcode == ir::Opcode::mbarrier_test_wait;
 }
 
 struct SassGraph {
@@ -34,7 +35,6 @@ struct SassGraph {
     Run ops;
     std::vector<Anchor> anchors;
     bool ends_indirectly = false;  ///< In a jump to an address in a register.
-    bool spins = false;  ///< A loop around a compare-and-swap, that the PTX does not have.
   };
   /// The shortest way to a node that has anchors, or out of the kernel.
   struct Link {

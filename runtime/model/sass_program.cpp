@@ -140,10 +140,8 @@ SassProgram::SassProgram(const Recording& recording, const MachineCodes& machine
       graph_(*recording.code, recording.layout, recording.kernel, machine_code, gpu, parameters),
       has_access_(recording.code->size()) {
   for (const SassGraph::Node& node : graph_.nodes) {
-    SassGraph::Block& block = graph_.blocks[node.block];
-    for (MachineOp& op : block.ops) {
+    for (const MachineOp& op : graph_.blocks[node.block].ops) {
       if (op.has_requests() && !op.is_spill) has_access_[op.site] = true;
-      op.counts_lanes |= block.spins;
     }
   }
 }
@@ -228,7 +226,8 @@ WarpPath SassProgram::follow(const WarpStream& stream, std::size_t passes) {
                                                           &SassGraph::Anchor::run);
       path.accesses.push_back(binder.bind(op, begin, end, is_anchored));
     }
-    if (block.spins) repeat_for_collisions(path, first_access, recording_.blocks[0].size());
+    if (std::ranges::any_of(block.ops, &MachineOp::spins))
+      repeat_for_collisions(path, first_access, recording_.blocks[0].size());
   }
 }
 

@@ -37,9 +37,8 @@ Sm::Served Sm::access_shared(Warp& warp, const Request& request, double now) {
     account(warp, start + repeats * round, Stall::shared_memory);
     return {{warp.time, Stall::shared_memory}, start};
   }
-  // An atomic reads and then writes, and lanes that share a word take turns.
-  if (is_atomic)
-    wavefronts = 2 * (wavefronts + (op.counts_lanes ? 0 : repeats - 1)) - (op.counts_lanes ? 0 : 1);
+  // Lanes that share a word take turns, and each reads and then writes.
+  if (is_atomic && !op.counts_lanes) wavefronts += op.spins ? wavefronts : 2 * (repeats - 1);
   const double cycles = wavefronts * parameters_.wavefront_cycles;
   const double start = load_store.take(now, std::max(cycles, parameters_.request_cycles));
   const double further = cycles - parameters_.wavefront_cycles;
@@ -107,9 +106,10 @@ Sm::Served Sm::access_lines(Warp& warp, const Request& request, std::span<const 
     done = memory_.load(lines, origin, op.skips_l1, at);
     // A copy that passes the L1 by cannot send the halves of a sector to different places.
     if (op.skips_l1 && request.amount != 0)
-      done = std::max(done, memory_.reload(std::popcount(request.amount) / 2.0, at));
+      done = std::max(done, memory_.reload(std::popcount(request.amount), at));
     // A fill takes the banks too, unless conflicts have left most of them idle.
-    load_store.take(now, std::max(0.0, memory_.l1_fills - fills - (wavefronts - words) / 2) * parameters_.wavefront_cycles);
+    load_store.take(now, std::max(0.0, memory_.l1_fills - fills - (wavefronts - words) / 2) *
+                             parameters_.wavefront_cycles);
   } else if (request.kind == AccessKind::store) {
     done = memory_.store(lines, origin, start);
   } else {

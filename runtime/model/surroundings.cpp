@@ -112,9 +112,10 @@ Surroundings surroundings_of(const Recording& recording, const Placing& placing,
       parameters.dram_one_way_efficiency, parameters.dram_efficiency,
       std::min(1.0, 3 * std::min(read_bytes, flushed) / std::max(read_bytes + flushed, 1.0)));
   const double share = static_cast<double>(placing.on_busiest) / placing.blocks;
+  // A warm cache holds somewhat more than `kept`, as a line that one SM reads needs no second copy.
   Surroundings around{
       .share = share,
-      .cold = is_warm ? std::clamp(2 * (touched.grid / std::max(kept, 1.0) - 1), 0.0, 1.0) : 1,
+      .cold = is_warm ? std::clamp(2.5 * (touched.grid / std::max(kept, 1.0) - 1.2), 0.0, 1.0) : 1,
       .is_warm = is_warm,
       .l1_bytes = l1_bytes_of(recording, placing, gpu, parameters),
       .l2_bytes = touched.part_of(touched.grid <= kept ? 4 * kept : kept, share),

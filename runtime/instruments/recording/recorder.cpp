@@ -85,6 +85,16 @@ std::uint8_t add_local_lines(const cpu::AccessEvent& event, std::vector<LineUse>
   return count;
 }
 
+/// A bit for each lane that is in the same sector as the next.
+std::uint32_t pairs_in_sectors(const cpu::AccessEvent& event) {
+  std::uint32_t pairs = 0;
+  for (const unsigned lane : Lanes{event.lanes & event.lanes >> 1})
+    pairs |=
+        (event.addresses[lane] / sector_bytes == event.addresses[lane + 1] / sector_bytes ? 1U : 0U)
+        << lane;
+  return pairs;
+}
+
 /// A copy's neighbouring spans in one line make one use of it.
 std::uint32_t add_spans(const cpu::TransferEvent& event, std::vector<LineUse>& lines) {
   const std::size_t first = lines.size();
@@ -230,12 +240,17 @@ void Recorder::record(Block& block, const cpu::AccessEvent& event) const {
       count_banks(detail, event, request);
     }
   }
-  if (event.bytes == 16 && is_async_copy(recording_->code->instruction(request.site))) {
-    const bool is_source = event.space == AccessSpace::global;
-    std::uint32_t& halves =
-        is_source || warp.requests.empty() ? request.amount : warp.requests.back().amount;
-    for (const unsigned lane : Lanes{event.lanes})
-      halves ^= (event.addresses[lane] >> 4 & 1) << lane;
+  const bool follows_source = event.space == AccessSpace::shared && !warp.requests.empty() &&
+                              warp.requests.back().site == request.site &&
+                              warp.requests.back().space == AccessSpace::global;
+  if (event.bytes == 16 && (follows_source || event.space == AccessSpace::global) &&
+      is_async_copy(recording_->code->instruction(request.site))) {
+    const std::uint32_t pairs = pairs_in_sectors(event);
+    if (follows_source) {
+      warp.requests.back().amount &= ~pairs;
+    } else {
+      request.amount = pairs;
+    }
   }
   warp.requests.push_back(request);
 }

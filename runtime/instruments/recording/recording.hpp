@@ -59,8 +59,7 @@ struct Request {
   std::uint8_t repeats = 1;  ///< The most lanes of an atomic that share an address.
   std::uint32_t first_line = 0;
   std::uint32_t lines = 0;  ///< Of global, local or constant memory.
-  /// For the source of a `cp.async`: the lanes that land in another half of a sector than they
-  /// left.
+  /// For the source of a `cp.async`: the pairs of lanes that read one sector and write two.
   std::uint32_t amount = 0;
 
   [[nodiscard]] unsigned wavefronts_at(unsigned width) const {
