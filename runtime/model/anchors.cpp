@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <set>
 
 #include "ptx/ir/cfg.hpp"
 #include "ptx/ir/effects.hpp"
@@ -197,7 +198,9 @@ void keep_loop_counters(const ObservedModule& code, const std::vector<SiteId>& r
 void find_anchors(SassGraph& graph, const ObservedModule& code, const Layout& layout) {
   std::vector<std::vector<Made>> made(code.size());
   std::map<std::pair<std::uint32_t, SiteId>, float> sizes;
-  for (std::uint32_t index = 0; index < graph.blocks.size(); ++index) {
+  std::set<std::uint32_t> reached;
+  for (const SassGraph::Node& node : graph.nodes) reached.insert(node.block);
+  for (const std::uint32_t index : reached) {
     const SassGraph::Block& block = graph.blocks[index];
     for (std::size_t i = 0; i < block.ops.size(); ++i) {
       const MachineOp& op = block.ops[i];
@@ -219,8 +222,9 @@ void find_anchors(SassGraph& graph, const ObservedModule& code, const Layout& la
       const float size = sizes[{block, run}] / static_cast<float>(count);
       graph.sizes[run] = std::max(graph.sizes[run], size);
       // ptxas may compute a short arm for all lanes, and select its result.
-      const float doubt = vote.is_guarded ? 0 : size + (vote.weight >= certain ? 60.0F : 12.0F);
-      graph.blocks[block].anchors.push_back({run, count, doubt, vote.is_guarded});
+      const bool is_certain = !vote.is_guarded && vote.weight >= certain;
+      const float doubt = vote.is_guarded ? 0 : size + (is_certain ? 60.0F : 12.0F);
+      graph.blocks[block].anchors.push_back({run, count, doubt, vote.is_guarded, is_certain});
     }
   }
 }

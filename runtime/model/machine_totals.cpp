@@ -105,8 +105,7 @@ class MachineCounter {
   }
 
   /// Where ptxas has unrolled a loop, the widest copy takes all the iterations that it can.
-  void share_out(SiteId run, const std::vector<std::pair<std::uint32_t, std::uint32_t>>& copies,
-                 std::vector<double>& best) {
+  void share_out(SiteId run, const std::vector<std::pair<std::uint32_t, std::uint32_t>>& copies) {
     struct Part {
       std::vector<std::uint32_t> nodes;
       double count = 0;
@@ -134,9 +133,17 @@ class MachineCounter {
       if (&part != &parts.back())
         times = std::min(std::floor(times + 1e-9), part.repeats ? times : 1);
       trips = std::max(0.0, trips - times * part.count);
-      for (const std::uint32_t node : part.nodes)
-        best[node] = std::max(best[node], times * entries);
+      for (const std::uint32_t node : part.nodes) {
+        if (speaks_for(run, node)) executions_[node] = std::max(executions_[node], times * entries);
+      }
     }
+  }
+
+  /// ptxas moves light instructions out of loops, so a block is counted by its surest anchors.
+  [[nodiscard]] bool speaks_for(SiteId run, std::uint32_t node) const {
+    const std::vector<SassGraph::Anchor>& anchors = graph_.block_of(node).anchors;
+    return std::ranges::find(anchors, run, &SassGraph::Anchor::run)->is_certain ||
+           std::ranges::none_of(anchors, &SassGraph::Anchor::is_certain);
   }
 
   /// Whether a loop of the SASS holds no run from outside the PTX's loop around `run`.
@@ -157,7 +164,7 @@ class MachineCounter {
       for (const SassGraph::Anchor& anchor : graph_.block_of(node).anchors)
         copies[anchor.run].emplace_back(node, anchor.count);
     }
-    for (const auto& [run, nodes] : copies) share_out(run, nodes, executions_);
+    for (const auto& [run, nodes] : copies) share_out(run, nodes);
     const std::uint64_t warps = (profile_.block.volume() + warp_size - 1) / warp_size;
     executions_[0] = static_cast<double>(warps) * static_cast<double>(profile_.grid.volume());
     for (const auto& [run, nodes] : copies) {

@@ -206,7 +206,7 @@ void MemorySystem::write_back(const Cache::Line& line, double now) {
   const bool is_local = line.allocation == recording_.allocations.size();
   const double sectors = is_local ? std::popcount(line.valid) : sharing.sectors_in_line;
   const double pages = is_local && line.valid != 0xf ? 1 : sharing.pages_for_line;
-  const double times = sharing.written * (sharing.is_partial ? 2 : 1) * around_.cold;
+  const double times = (sharing.written + sharing.refilled) * around_.cold;
   if (times == 0) return;
   const double start = write_dram(times, sectors * sector_bytes, pages, now);
   // The L2 takes no more while it has no room.
@@ -248,11 +248,9 @@ double MemorySystem::store(std::span<const LineUse> lines, const Origin& origin,
 
 double MemorySystem::update(std::span<const LineUse> lines, const Origin& origin, bool returns,
                             double now) {
-  double done = now;
-  for (const LineUse& use : lines) {
-    const Place place = place_of(use, origin);
-    const unsigned sectors = sectors_of(use.words);
-    const double turns = std::max<int>(use.turns, std::popcount(sectors));
+  if (!first_atomic_at) first_atomic_at = now;
+ double done = now;
+ for (const LineUse& use : lines) { const Place place = place_of(use, origin); const unsigned sectors = sectors_of(use.words); const double turns = std::max<int>(use.turns, std::popcount(sectors));
     quantile_ = draw();
     loaded_sectors += std::popcount(sectors);
     l1_misses += std::popcount(sectors);

@@ -227,7 +227,9 @@ class GraphBuilder {
         !ends_sass_block(operation) || !operation.guard.empty() ||
         (is_one_of(stem, "BRA", "EXIT") && operation.operands.size() > (stem == "BRA" ? 1U : 0U));
     std::vector<std::string_view> targets(last.targets.begin(), last.targets.end());
-    if (stem == "BRA") targets = {label_in(operation)};
+    // ptxas keeps a slow copy of shuffles for lanes that have not met again, which is rare.
+    if (stem == "BRA" && !operation.has(".DIV")) targets = {label_in(operation)};
+    if (stem == "BRA" && operation.has(".CONV")) goes_on = false;
     for (const std::string_view target : targets) {
       if (const auto to = block_named(target)) link(node, node_for(*to, call));
     }

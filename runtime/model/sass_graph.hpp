@@ -29,6 +29,7 @@ struct SassGraph {
     std::uint32_t count = 0;
     float doubt = 0;  ///< For each of those times that a thread which comes here did not have.
     bool is_guarded = false;
+    bool is_certain = false;  ///< ptxas cannot have moved it here from a place that runs oftener.
   };
   struct Block {
     std::span<const SassInstruction> sass;

@@ -86,7 +86,13 @@ void Sm::start_block(const BlockPath& block, std::uint32_t slot, double now) {
             .fetched_at = start,
             .registers = std::move(warp.registers)};
     warp.registers.assign(registers_, {});
-    schedulers[number % schedulers.size()].warps.push_back(&warp);
+    // A warp goes to the scheduler that has the fewest, and each block starts at another.
+    for (std::size_t k = 0; k < schedulers.size(); ++k) {
+      const std::size_t next = (started_ + i + k) % schedulers.size();
+      if (k == 0 || schedulers[next].seats < schedulers[warp.scheduler].seats) warp.scheduler = next;
+    }
+    ++schedulers[warp.scheduler].seats;
+    schedulers[warp.scheduler].warps.push_back(&warp);
     advance(warp);
   }
 }
@@ -161,13 +167,13 @@ void Sm::advance(Warp& warp) {
     if (warp.op->kind != Kind::folded) break;
   }
   warp.ready = warp.time;
-  Scheduler& scheduler = schedulers[warp.number % schedulers.size()];
+  Scheduler& scheduler = schedulers[warp.scheduler];
   scheduler.next_turn =
       std::min(scheduler.next_turn, std::max(warp.ready, scheduler.issue.free_at));
 }
 
 void Sm::finish(Warp& warp) {
-  Scheduler& scheduler = schedulers[warp.number % schedulers.size()];
+  Scheduler& scheduler = schedulers[warp.scheduler];
   std::erase(scheduler.warps, &warp);
   if (scheduler.latest == &warp) scheduler.latest = nullptr;
   warp.ready = never;
@@ -178,6 +184,8 @@ void Sm::finish(Warp& warp) {
   Slot& slot = slots_[warp.slot];
   slot.latest_exit = std::max(slot.latest_exit, warp.time);
   if (--slot.running != 0) return release_if_all_wait(slot);
+  const std::size_t count = warps_.size() / slots_.size();
+  for (const Warp& own : std::span(warps_).subspan(warp.slot * count, count)) --schedulers[own.scheduler].seats;
   finishes.push_back(slot.latest_exit);
   const std::pair free(slot.latest_exit + parameters_.block_latency, warp.slot);
   emptied_.insert(std::ranges::upper_bound(emptied_, free), free);

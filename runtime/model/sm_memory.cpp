@@ -50,7 +50,7 @@ Sm::Served Sm::access_shared(Warp& warp, const Request& request, double now) {
 /// A constant that is an operand comes through a small cache of the scheduler's own.
 double Sm::read_constant(const Warp& warp, std::uint64_t address, double now) {
   const bool is_operand = warp.op->is_serial || warp.op->kind == MachineOp::Kind::compute;
-  Cache& cache = is_operand ? operands_[warp.number % operands_.size()] : constants_;
+  Cache& cache = is_operand ? operands_[warp.scheduler] : constants_;
   Cache::Line& line = cache.touch(address / Granule::bytes[Granule::half]);
   if (std::exchange(line.valid, 1) == 0)
     line.ready_at = constant_fills.take(now, parameters_.constant_miss_cycles) +

@@ -1,6 +1,7 @@
 #include "runtime/model/surroundings.hpp"
 
 #include <cmath>
+#include <functional>
 
 #include "ptxlab/access_cost.hpp"
 
@@ -39,6 +40,12 @@ struct Extent {
   }
 };
 
+/// Its sectors are left partly written, and were not read before.
+bool is_partial(const AllocationUse& use, const auto& count) {
+  return use.read[Granule::word].one_block == 0 &&
+         std::invoke(count, use.written[Granule::word]) < 7 * std::invoke(count, use.written[Granule::sector]);
+}
+
 /// The blocks that run `together` share what any of them fetches or writes.
 Surroundings::Sharing sharing_of(const AllocationUse& use, const Placing& placing, double together,
                                  Granule::Size fetch) {
@@ -74,9 +81,8 @@ Surroundings::Sharing sharing_of(const AllocationUse& use, const Placing& placin
           .sectors_in_line = all(written[Granule::sector]) / lines,
           .pages_for_line =
               std::clamp(near(written[Granule::page]) / near(written[Granule::line]), 0.25, 1.0),
-          .is_partial = read.one_block == 0 &&
-                        all(written[Granule::word]) < 7 * all(written[Granule::sector]),
-          .fetched_words = unshared(use.read[Granule::word]),
+          .refilled = is_partial(use, all) ? unshared(written[Granule::line]) : 0,
+.fetched_words = unshared(use.read[Granule::word]),
           .written_words = unshared(written[Granule::word])};
 }
 
@@ -145,15 +151,13 @@ Surroundings surroundings_of(const Recording& recording, const Placing& placing,
     }
     sharing.range = 2 * static_cast<double>(use.lines);
     sharing.kept = std::min(1.0, kept / scattered_bytes);
-    sharing.written = 1 - sharing.kept;
+    sharing.written = std::max(0.0, 1 - gpu.l2_bytes * parameters.l2_dirty / scattered_bytes);
     sharing.pages_for_line =
         use.written[Granule::page].one_block / std::max(use.written[Granule::line].one_block, 1.0);
     sharing.sectors_in_line = use.written[Granule::sector].one_block /
                               std::max(use.written[Granule::line].one_block, 1.0);
-    sharing.is_partial =
-        use.read[Granule::word].one_block == 0 &&
-        use.written[Granule::word].one_block < 7 * use.written[Granule::sector].one_block;
-  }
+    sharing.refilled = is_partial(use, &Footprint::one_block) ? 1 - sharing.kept : 0;
+}
   around.allocations.emplace_back();
   return around;
 }

@@ -112,6 +112,27 @@ void measure_ranges(const SeenBlocks& seen, const std::vector<double>& sizes,
   }
 }
 
+/// A permutation such as `i * K % N` moves every block alike, but fills the L2 as a random one does.
+/// Strides that are large powers of two do not: they come back to a line only after all the others.
+void find_permutations(const SeenBlocks& seen, std::vector<AllocationUse>& uses) {
+  constexpr std::uint64_t large_stride = 32;  // In lines.
+  std::vector<std::uint64_t> strides(uses.size());
+  for (const WarpStream& warp : *seen.spread[0]) {
+    for (const Request& request : warp.requests) {
+      if (request.space != cpu::AccessSpace::global) continue;
+      for (const LineUse& use : warp.lines_of(request)) strides[use.allocation] |= use.line - warp.lines[request.first_line].line;
+    }
+  }
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    const auto& touched = uses[i].read[Granule::line].one_block != 0 ? uses[i].read : uses[i].written;
+    const Footprint& lines = touched[Granule::line];
+    const bool is_unshared = lines.measured[0][1] > 3.5 * lines.one_block;
+    uses[i].is_scattered |= uses[i].is_wide && is_unshared && strides[i] % large_stride != 0 &&
+                            touched[Granule::sector].one_block < 1.5 * lines.one_block && lines.one_block * seen.grid_blocks > 1.5 * lines.limit &&
+                            lines.measured[1][1] >= (seen.patch.size() > 1 ? 1.75 : 1) * lines.measured[0][1];
+  }
+}
+
 void mark_first_requests(BlockStream& block, std::size_t allocations) {
   for (WarpStream& warp : block) {
     std::vector<const Request*> firsts(allocations);
@@ -266,6 +287,7 @@ void survey_memory(const SeenBlocks& seen, AllocationLookup find_allocation, Rec
   }
   mark_common_lines(seen.spread);
   measure_footprints(seen.patch, recording.allocations);
+ find_permutations(seen, recording.allocations);
   // One slice of the L2 holds a page, and updates its sectors in turn.
   recording.contended_atomics = find_contention(
       seen, lines_in_a_page, [](const Request&, const LineUse& use) { return use.turns; });

@@ -13,7 +13,8 @@ struct SeenBlocks {
     BlockStream* warps = nullptr;
     double instructions = 0;  ///< With those after its streams were cut short.
   };
-  std::vector<Block> all;
+  double grid_blocks = 0;
+ std::vector<Block> all;
   std::vector<BlockStream*> spread;                    ///< Over the grid, in its order.
   std::vector<std::vector<const BlockStream*>> patch;  ///< Rows of neighbours.
 };

@@ -116,7 +116,8 @@ Recorder::Recorder(const cpu::LaunchEvent& event, const std::shared_ptr<const Ob
           Recording{code, Layout(*code), event.function, event.declared_shared_bytes})) {
   recording_->cluster_blocks = instruments::volume(event.cluster);
   const std::uint64_t count = instruments::volume(event.grid);
-  const std::uint64_t candidates = sample.empty() ? count : sample.size();
+  grid_blocks_ = static_cast<double>(count);
+ const std::uint64_t candidates = sample.empty() ? count : sample.size();
   const std::uint64_t replayed =
       std::min(candidates, std::clamp<std::uint64_t>(count / 16, 4, most_replayed_blocks));
   for (const std::uint64_t i : instruments::spread_over(candidates, replayed)) {
@@ -317,7 +318,7 @@ void Recorder::record(const cpu::MbarrierEvent& event) {
 }
 
 std::shared_ptr<const Recording> Recorder::finish(AllocationLookup find_allocation) {
-  SeenBlocks seen;
+  SeenBlocks seen{grid_blocks_};
   for (auto& [index, detail] : blocks_) {
     seen.all.push_back({&detail.warps, static_cast<double>(block(index)->instructions)});
     if (detail.is_replayed) seen.spread.push_back(&detail.warps);
