@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/cpu/memory/device_memory.hpp"
+
 namespace ptxlab::cpu {
 
 /// The largest extents, in texels, that the device reports and accepts.
@@ -69,7 +71,7 @@ struct Image {
     return layered ? extent[2] / (cubemap ? cube_faces : 1) : 0;
   }
   [[nodiscard]] std::byte* row(std::uint64_t y, std::uint64_t z) const {
-    return reinterpret_cast<std::byte*>(address + (z * extent[1] + y) * pitch);
+    return Allocation::host(address + (z * extent[1] + y) * pitch);
   }
 };
 
