@@ -14,6 +14,8 @@ namespace {
 using Call = int (*)(void* subject, int count, const char* const* options);
 
 constexpr int most_options = 1024;
+/// The cookie of a library whose calls are not wrapped.
+constexpr std::uintptr_t left_alone = 1;
 
 /// What follows `prefix` in `text`; null if `text` does not start with it.
 const char* after(const char* text, const char* prefix) {
@@ -66,13 +68,15 @@ std::uintptr_t wrap(std::uintptr_t original) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
 #pragma GCC visibility push(default)
 
 unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
 
-unsigned la_objopen(link_map* library, Lmid_t /*space*/, std::uintptr_t* /*cookie*/) {
+unsigned la_objopen(link_map* library, Lmid_t /*space*/, std::uintptr_t* cookie) {
   for (const char* rest = library->l_name; *rest != '\0'; ++rest) {
+    // cuDNN builds no plan if its options are changed, so NVIDIA's libraries keep their own.
+    if (after(rest, "/libcu") != nullptr) *cookie = left_alone;
     if (after(rest, "libnvrtc") != nullptr || after(rest, "libnvJitLink") != nullptr) {
       return LA_FLG_BINDTO;
     }
@@ -80,8 +84,9 @@ unsigned la_objopen(link_map* library, Lmid_t /*space*/, std::uintptr_t* /*cooki
   return LA_FLG_BINDFROM;
 }
 
-std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, std::uintptr_t* /*from*/,
+std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, std::uintptr_t* from,
                             std::uintptr_t* /*to*/, unsigned* /*flags*/, const char* name) {
+  if (*from == left_alone) return symbol->st_value;
   for (const char* call : {"nvrtcCompileProgram", "nvJitLinkCreate", "__nvJitLinkCreate_"}) {
     if (after(name, call) != nullptr) return wrap(symbol->st_value);
   }
@@ -89,4 +94,4 @@ std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, std::uintptr_
 }
 
 #pragma GCC visibility pop
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
