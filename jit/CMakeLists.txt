@@ -6,7 +6,7 @@ ptxlab_part(jit USES model
     compile/compile.cpp compile/compile_commands.cpp compile/compile_pool.cpp compile/compiler_log.cpp compile/fallback.cpp compile/includes.cpp
     compile/nvcc.cpp compile/preamble.cpp compile/precompiled.cpp compile/run_nvrtc.cpp
     compile/source.cpp compile/standard_headers.cpp compile/worker_process.cpp
-    unit/bench.cpp unit/machine_file.cpp unit/compiled_file.cpp unit/family.cpp unit/gate.cpp unit/inspect.cpp unit/measurements.cpp unit/link.cpp
+    unit/bench.cpp unit/captured_launch.cpp unit/machine_file.cpp unit/compiled_file.cpp unit/family.cpp unit/gate.cpp unit/inspect.cpp unit/measurements.cpp unit/link.cpp
     unit/model_time.cpp unit/parameters.cpp unit/gpu_profile.cpp unit/run.cpp unit/source_lines.cpp unit/unit.cpp
     measure/batch.cpp measure/explain.cpp measure/forms.cpp measure/glossary.cpp measure/kernels.cpp
     measure/machine.cpp measure/model_parameters.cpp measure/survey.cpp measure/patterns.cpp measure/proof.cpp measure/runner.cpp measure/search.cpp

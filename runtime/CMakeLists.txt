@@ -16,10 +16,13 @@ ptxlab_part(harness USES wrapper analysis
   SOURCES
     harness/timer/cupti.cpp harness/timer/gpu_lock.cpp harness/timer/pc_sampling.cpp harness/timer/sampler.cpp
     harness/timer/statistics.cpp harness/timer/throttling.cpp harness/timer/timer.cpp
+    harness/capture/element_types.cpp harness/capture/file.cpp harness/capture/padding.cpp
+    harness/capture/restored.cpp harness/capture/snapshot.cpp
     harness/arguments.cpp harness/device_compare.cpp harness/expression.cpp harness/host_array.cpp
     harness/job.cpp harness/launch_spec.cpp harness/npy.cpp harness/number.cpp
     harness/operations.cpp harness/output_capture.cpp harness/prepared_launch.cpp
     harness/replay.cpp harness/struct_value.cpp)
+target_link_libraries(ptxlab_harness_part PRIVATE nlohmann_json::nlohmann_json)
 ptxlab_embed(ptxlab_harness_part timer_files.hpp NAMESPACE ptxlab::timer FILES harness/timer/helpers.ptx)
 ptxlab_embed(ptxlab_harness_part harness_files.hpp NAMESPACE ptxlab::harness FILES harness/compare.ptx)
 

@@ -10,6 +10,7 @@
 #include "ptx/support/fail.hpp"
 #include "ptx/support/files.hpp"
 #include "ptx/support/strings.hpp"
+#include "runtime/harness/capture/capture.hpp"
 
 namespace ptxlab::jit {
 namespace {
@@ -74,6 +75,8 @@ bool starts_with_directive(std::string_view text) {
 }  // namespace
 
 Source make_source(std::string name, std::string bytes) {
+  if (bytes.starts_with(capture::magic))
+    fail(ErrorKind::usage, "{} is a capture, which must be read from a regular file", name);
   if (ir::is_compiled(bytes)) return {std::move(name), std::move(bytes), Language::compiled};
   std::string text = decode(name, std::move(bytes));
   // A C string's NUL, or the Ctrl-Z of DOS. A shell may have added a newline after either.
@@ -90,6 +93,11 @@ Source make_source(std::string name, std::string bytes) {
 }
 
 Source read_source(const std::string& path) {
+  if (path.ends_with(".launch") || capture::is_capture_file(path)) {
+    const auto captured = capture::load(path);
+    return captured->ptx.empty() ? Source{path, captured->cubin, Language::compiled, path}
+                                 : Source{path, captured->ptx, Language::ptx, path};
+  }
   return path == "-" ? make_source("<stdin>", read_standard_input())
                      : make_source(path, read_file(path));
 }

@@ -12,6 +12,7 @@
 #include "jit/sweep/results_file.hpp"
 #include "jit/sweep/search.hpp"
 #include "jit/sweep/worker_pool.hpp"
+#include "jit/unit/captured_launch.hpp"
 #include "ptx/support/strings.hpp"
 #include "runtime/harness/arguments.hpp"
 #include "runtime/harness/device_compare.hpp"
@@ -37,7 +38,8 @@ Definitions constants_of(const Source& source, const SweepOptions& options) {
 
 /// Of the files that arguments and variables are read from.
 std::string digest_of_inputs(const LaunchSpec& launch) {
-  std::string states;
+  std::string states = launch.capture.empty() ? "" : state_of(launch.capture);
+  for (const std::string& type : launch.buffer_types) states += type;
   for (const auto* list : {&launch.arguments, &launch.variables}) {
     for (const std::string& text : *list) {
       const std::string_view value =
@@ -213,7 +215,11 @@ class Sweep {
     names.merge(constants_of(source, options_));
     const DeviceSurvey device = choose_device(names);
     const bool on_cpu = device.compute_capability == 0;
-    const GpuModel& model = unit.gpu != nullptr ? *unit.gpu : gpu_model(device.model);
+    LaunchSpec launched = unit.launch;
+    if (launched.capture.empty()) launched.capture = source.capture;
+    const GpuModel* named =
+        unit.gpu != nullptr || !on_cpu ? unit.gpu : captured_model(launched.capture);
+    const GpuModel& model = named != nullptr ? *named : gpu_model(device.model);
     if (!on_cpu && unit.gpu != nullptr && unit.gpu->product != device.name) {
       note(fmt::format("the variants run on the {}; to model the {}, add --device cpu", device.name,
                        model.name));
@@ -221,7 +227,7 @@ class Sweep {
     SweepSetup setup{source,
                      unit.linked,
                      unit.compile,
-                     unit.launch,
+                     launched,
                      unit.launch_comments,
                      to_string(model),
                      device.selector,

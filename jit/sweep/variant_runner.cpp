@@ -117,10 +117,12 @@ Assembly VariantRunner::assemble_kernel(const Unit& unit) const {
   if (capability == 0) return assemble_unit(unit, launch.kernel);
   const int known = Target::parse(nearest_architecture(capability)).number;
   // Assembling one kernel drops the variables that it does not use, which may still be set.
-  Assembly assembly = assemble(unit.ptx(), {.name = unit.ptx_name(),
-                                            .arch = assembler_target(unit.ptx(), known),
-                                            .kernel = launch.variables.empty() ? launch.kernel : "",
-                                            .options = unit.ptxas_options()});
+  Assembly assembly =
+      assemble(unit.ptx(),
+               {.name = unit.ptx_name(),
+                .arch = assembler_target(unit.ptx(), known),
+                .kernel = launch.variables.empty() && launch.capture.empty() ? launch.kernel : "",
+                .options = unit.ptxas_options()});
   if (known != capability && unit.ptxas_options().empty()) assembly.cubin.clear();
   return assembly;
 }

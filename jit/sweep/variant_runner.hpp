@@ -99,9 +99,9 @@ class VariantRunner {
   std::optional<Unit> smaller_unit_;  ///< For verifying, if that has its own defines.
 };
 
-PTXLAB_FIELDS(Source, name, text, language);
+PTXLAB_FIELDS(Source, name, text, language, capture);
 PTXLAB_FIELDS(LaunchSpec, kernel, grid, block, shared, arguments, variables, cooperative,
-              definitions, cluster, programmatic);
+              definitions, cluster, programmatic, capture, buffer_types);
 PTXLAB_FIELDS(cpu_device::Limits, seconds, warp_instructions);
 PTXLAB_FIELDS(Tolerance, relative, absolute);
 PTXLAB_FIELDS(HostArray, type, shape, bytes);

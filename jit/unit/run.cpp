@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "jit/unit/captured_launch.hpp"
 #include "jit/unit/gpu_profile.hpp"
 #include "jit/unit/parameters.hpp"
 #include "jit/unit/source_lines.hpp"
@@ -16,6 +18,7 @@
 #include "ptx/syntax/parser.hpp"
 #include "ptx/syntax/printer.hpp"
 #include "runtime/harness/device_compare.hpp"
+#include "runtime/harness/prepared_launch.hpp"
 
 namespace ptxlab::jit {
 namespace {
@@ -116,6 +119,14 @@ std::vector<Finding> findings_of(Checker& checker, bool failed) {
   }
 }
 
+/// A capture's results mean something only in a replay of it, where its buffers have their numbers.
+bool is_own_capture(const Unit& unit, const std::string& file) {
+  if (!capture::is_capture_file(file)) return false;
+  if (std::error_code error; std::filesystem::equivalent(file, unit.launch().capture, error))
+    return true;
+  fail(ErrorKind::usage, "{} is a capture, and not the one that is launched", file);
+}
+
 /// The names of the parameters of the kernel that a unit launches.
 std::vector<std::string> launched_names(const Unit& unit, const Module& module) {
   return parameter_names(unit.source(), *module.kernel(unit.launch().kernel).signature());
@@ -149,7 +160,7 @@ RunResult run(const Unit& unit, const Context& context, const RunOptions& option
   std::map<std::size_t, HostArray> expected;
   for (const auto& [parameter, file] : options.expect) {
     check_is_buffer(job, parameter, file);
-    expected[parameter] = read_npy(file);
+    if (!is_own_capture(unit, file)) expected[parameter] = read_npy(file);
   }
   for (const auto& [parameter, file] : options.save) {
     check_is_buffer(job, parameter, file);
@@ -196,13 +207,18 @@ RunResult run(const Unit& unit, const Context& context, const RunOptions& option
   }
   if (profiler) result.profile = profiler->take().at(0);
   result.buffers = job.buffers();
-  result.warnings = type_warnings(unit, signature, result.buffers);
+  result.warnings = !job.prepared().restored ? type_warnings(unit, signature, result.buffers)
+                                             : compare_with_capture(job, result.buffers);
   if (result.on_cpu && reads_clock(unit, result.kernel))
     result.warnings.push_back("note: " + describe_clock(is_modelled, unit.gpu()));
   if (gpu_profile) gpu_profile->complete(job, result);
 
   for (const auto& [parameter, file] : options.save) write_npy(file, buffer_of(result, parameter));
   for (const auto& [parameter, file] : options.expect) {
+    if (!expected.contains(parameter)) {
+      expected[parameter] = captured_result(
+          job, *std::ranges::find(result.buffers, parameter, &BufferResult::parameter));
+    }
     compare_with(expected[parameter], buffer_of(result, parameter), options.tolerance,
                  result.expectations.emplace_back(Expectation{parameter, file}));
     for (const std::string& doubt : doubts_about(expected[parameter], options.tolerance))

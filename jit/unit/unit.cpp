@@ -4,6 +4,7 @@
 
 #include "jit/compile/compiler.hpp"
 #include "jit/toolkit/architecture.hpp"
+#include "jit/unit/captured_launch.hpp"
 #include "jit/unit/compiled_file.hpp"
 #include "ptx/analysis/debug_types.hpp"
 #include "ptx/edit/extract.hpp"
@@ -120,6 +121,7 @@ Unit::Unit(Source source, UnitOptions options)
   if (source_.language == Language::cuda)
     options_.launch.definitions.merge(macros_in(source_.text));
   if (!arch().empty()) options_.compile.arch = Target::parse(arch()).name();
+  adopt_capture();
   if (source_.language == Language::compiled) unpack_compiled_file();
   if (options_.launch_comments) comments_ = launch_comments(source_.text, source_.name);
   compile_source();
@@ -134,13 +136,40 @@ Unit::Unit(Source source, UnitOptions options)
     throw;
   }
   index_kernels();
+  const std::string& captured = options_.launch.capture;
+  // An edited kernel may have another name.
+  if (selected_kernel().empty() && !captured.empty())
+    options_.launch.kernel = kernels_->size() == 1 ? resolve("") : capture::load(captured)->kernel;
   if (!selected_kernel().empty()) options_.launch.kernel = resolve(selected_kernel());
-  if (ptx().empty() && !cubin_.empty() && !launched_kernel().starts_with("_Z")) {
+  if (ptx().empty() && !cubin_.empty() && captured.empty() &&
+      !launched_kernel().starts_with("_Z")) {
     messages_.push_back(
         fmt::format("note: {} does not record the types of its parameters, so 2 is passed as an "
                     "integer and 2.0 as a float",
                     source_.name));
   }
+}
+
+void Unit::adopt_capture() {
+  LaunchSpec& launch = options_.launch;
+  if (launch.capture.empty()) launch.capture = source_.capture;
+  if (launch.capture.empty() && !launch.buffer_types.empty())
+    fail(ErrorKind::usage, "--as applies only to the buffers of a capture");
+  if (launch.capture.empty()) return;
+  launch = with_captured_shape(launch);
+  options_.launch_comments = false;
+  if (options_.gpu == nullptr) options_.gpu = captured_model(launch.capture);
+  if (source_.capture.empty()) return;
+
+  const auto own = capture::load(source_.capture);
+  if (launch.kernel.empty()) launch.kernel = own->kernel;
+  if (source_.language != Language::ptx) return;
+  source_.name += ".ptx";
+  // A GPU that can runs the very machine code that the program ran.
+  if (options_.runs_on != 0 && source_.text == own->ptx && options_.linked.empty() &&
+      arch().empty() && options_for_ptxas(options_.compile).empty() &&
+      compute_capability(*captured_model(source_.capture)) == options_.runs_on)
+    cubin_ = own->cubin;
 }
 
 void Unit::unpack_compiled_file() {
@@ -277,6 +306,7 @@ const LaunchSpec* Unit::comment_for(const ptx::Signature& kernel) const {
 
 LaunchSpec Unit::launch() const {
   LaunchSpec spec = launch_of(launched_kernel());
+  if (!spec.capture.empty()) add_declared_types(spec, source_, signature(spec.kernel));
   StructLayouts layouts(source_, compiled_with_);
   const std::vector<ir::Parameter>& parameters = signature(spec.kernel).parameters;
   for (std::size_t i = 0; spec.arguments.size() == parameters.size() && i < parameters.size();
@@ -301,6 +331,7 @@ LaunchSpec Unit::launch_of(const std::string& kernel) const {
   LaunchSpec changes = options_.launch;
   changes.kernel = kernel;
   if (!changes.arguments.empty() && kernel != launched_kernel()) changes.arguments.clear();
+  if (!changes.capture.empty() && kernel != launched_kernel()) changes.capture.clear();
   const LaunchSpec* comment = comment_for(signature(kernel));
   return comment != nullptr ? overlay(*comment, changes) : changes;
 }

@@ -59,6 +59,7 @@ struct CubinSymbols {
     std::uint32_t most_threads = 0;  ///< From its launch bounds; 0 if it has none.
   };
   std::map<std::string, Needs> needs;  ///< By kernel.
+  std::vector<std::string> constants;  ///< The `__constant__` variables.
 };
 CubinSymbols symbols_of_cubin(std::string_view cubin);
 

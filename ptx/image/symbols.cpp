@@ -149,6 +149,8 @@ CubinSymbols symbols_of_cubin(std::string_view cubin) {
     const unsigned type = ELF64_ST_TYPE(symbol.st_info);
     if (type == STT_OBJECT && sections[symbol.st_shndx].name.starts_with(".nv.global"))
       symbols.variables.emplace_back(name);
+    if (type == STT_OBJECT && sections[symbol.st_shndx].name == ".nv.constant3")
+      symbols.constants.emplace_back(name);
     // Each kernel's attributes are read once, however many symbols claim them.
     const bool is_kernel = type == STT_FUNC && (symbol.st_other & kernel_flag) != 0;
     const auto found = is_kernel ? attributes.extract(name) : decltype(attributes)::node_type();

@@ -11,6 +11,7 @@
 
 #include "ptx/support/fail.hpp"
 #include "ptx/support/strings.hpp"
+#include "runtime/harness/capture/restored.hpp"
 #include "runtime/harness/expression.hpp"
 #include "runtime/harness/struct_value.hpp"
 #include "runtime/wrapper/kernel_names.hpp"
@@ -112,6 +113,20 @@ ElementType type_for(const ir::Parameter& parameter, const Number& number) {
          count_of(parameter.size, "byte"));
   }
   return *type;
+}
+
+std::vector<std::optional<std::uint64_t>> captured_scalars(const capture::Capture& captured,
+                                                           const ptx::Signature& kernel) {
+  capture::check_parameters(captured, kernel);
+  std::vector<std::optional<std::uint64_t>> scalars(captured.arguments.size());
+  for (std::size_t i = 0; i < scalars.size(); ++i) {
+    const std::string& bytes = captured.arguments[i];
+    if (!kernel.parameters[i].is_array && bytes.size() <= sizeof(std::uint64_t))
+      std::memcpy(&scalars[i].emplace(0), bytes.data(), bytes.size());
+  }
+  for (const capture::Pointer& pointer : captured.argument_pointers)
+    scalars[pointer.holder].reset();
+  return scalars;
 }
 
 }  // namespace
@@ -251,6 +266,7 @@ std::vector<std::byte> make_value(std::string_view text, const Definitions& defi
 
 std::vector<std::optional<std::uint64_t>> scalar_arguments(const LaunchSpec& spec,
                                                            const ptx::Signature& kernel) {
+  if (!spec.capture.empty()) return captured_scalars(*capture::load(spec.capture), kernel);
   if (spec.arguments.empty()) return {};
   check_argument_count(kernel, spec.arguments.size());
   std::vector<std::optional<std::uint64_t>> scalars(spec.arguments.size());

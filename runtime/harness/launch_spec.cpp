@@ -82,6 +82,8 @@ LaunchSpec overlay(LaunchSpec base, const LaunchSpec& changes) {
   replace(&LaunchSpec::cluster);
   replace(&LaunchSpec::shared);
   replace(&LaunchSpec::arguments);
+  replace(&LaunchSpec::capture);
+  replace(&LaunchSpec::buffer_types);
   base.variables.insert(base.variables.end(), changes.variables.begin(), changes.variables.end());
   base.cooperative |= changes.cooperative;
   base.programmatic |= changes.programmatic;

@@ -5,6 +5,7 @@
 #include "ptx/support/fail.hpp"
 #include "ptx/support/strings.hpp"
 #include "runtime/harness/arguments.hpp"
+#include "runtime/harness/capture/element_types.hpp"
 #include "runtime/harness/struct_value.hpp"
 #include "runtime/wrapper/kernel_names.hpp"
 
@@ -45,6 +46,7 @@ std::vector<std::byte> bytes_of(const T& value) {
 }
 
 void check_complete(const LaunchSpec& spec, const ptx::Signature& kernel) {
+  if (!spec.capture.empty()) return capture::check_parameters(*capture::load(spec.capture), kernel);
   std::vector<std::string> missing;
   if (spec.grid.empty()) missing.emplace_back("--grid");
   if (spec.block.empty() && !kernel.required_block) missing.emplace_back("--block");
@@ -98,6 +100,7 @@ PreparedLaunch::PreparedLaunch(const Module& module, const LaunchSpec& spec, Dev
       guarded_(guarded),
       next_number_(spec.arguments.size()) {
   const ptx::Signature* signature = kernel.signature();
+  if (!spec.capture.empty()) restore(module, spec, earlier);
   // For a GPU, filling the buffers on the host takes longer than all the rest.
   for (std::size_t i = 0;
        i < spec.arguments.size() && earlier.empty() && !kernel.context().device().is_cpu(); ++i) {
@@ -117,6 +120,34 @@ PreparedLaunch::PreparedLaunch(const Module& module, const LaunchSpec& spec, Dev
   for (const std::string& assignment : spec.variables) {
     concerning(fmt::format("--set '{}'", assignment),
                [&] { set_variable(module, assignment, spec.definitions); });
+  }
+}
+
+void PreparedLaunch::restore(const Module& module, const LaunchSpec& spec, DeviceArrays& earlier) {
+  if (!spec.arguments.empty())
+    fail(ErrorKind::usage, "--arg cannot be used with a capture, which has its own arguments");
+  const auto captured = capture::load(spec.capture);
+  const auto buffers = capture::buffers_of(*captured);
+  const auto types = capture::element_types(*captured, buffers, spec.buffer_types);
+  restored = std::make_shared<capture::Restored>(
+      captured, module, earlier.empty() ? nullptr : earlier.begin()->second->restored.get());
+  values_ = restored->arguments();
+  for (const std::vector<std::byte>& value : values_)
+    arguments_.push_back({value.data(), value.size()});
+  if (restored->is_shared()) {
+    arrays = std::move(earlier);
+    return;
+  }
+  for (const auto& [number, place] : buffers) {
+    const ElementType type = types.at(number);
+    DeviceArray array{
+        .initial = {type, {place.bytes / size_of(type)}, std::vector<std::byte>(place.bytes)},
+        .memory = restored->memory_of(place),
+        .restored = restored,
+        .captured = place};
+    if (place.member) array.member = {place.member->holder, place.member->offset};
+    array.memory.read(array.initial.bytes);
+    arrays[number] = std::make_shared<DeviceArray>(std::move(array));
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "ptx/syntax/signature.hpp"
 #include "ptxlab/job.hpp"
+#include "runtime/harness/capture/restored.hpp"
 
 namespace ptxlab {
 
@@ -24,6 +25,9 @@ struct DeviceArray {
   bool is_dirty = false;
   std::vector<Memory> guards;  ///< Before and after it, if it has any.
   std::optional<BufferResult::Member> member;
+  /// For a buffer of a capture's: all its memory, and the buffer's place in that.
+  std::shared_ptr<const capture::Restored> restored;
+  capture::BufferPlace captured;
 };
 
 /// By `BufferResult::parameter`.
@@ -49,8 +53,10 @@ class PreparedLaunch {
   Kernel kernel;
   LaunchConfig config;
   DeviceArrays arrays;
+  std::shared_ptr<const capture::Restored> restored;  ///< Null unless it replays a capture.
 
  private:
+  void restore(const Module& module, const LaunchSpec& spec, DeviceArrays& earlier);
   std::vector<std::byte> make_argument(const std::string& text, const ir::Parameter& parameter,
                                        const Definitions& definitions, DeviceArrays& earlier);
 

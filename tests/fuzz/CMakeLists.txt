@@ -1,4 +1,4 @@
-add_library(ptxlab_fuzz_targets STATIC edit.cpp module.cpp parsers.cpp)
+add_library(ptxlab_fuzz_targets STATIC capture.cpp edit.cpp module.cpp parsers.cpp)
 ptxlab_unite(ptxlab_fuzz_targets)
 target_compile_definitions(ptxlab_fuzz_targets PRIVATE PTXLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(ptxlab_fuzz_targets PUBLIC ptxlab_jit ptxlab_random_edits fmt::fmt
@@ -7,7 +7,7 @@ target_compile_options(ptxlab_fuzz_targets PRIVATE -O1)
 ptxlab_add_suite(fuzz_replay SOURCES replay_test.cpp LIBRARIES ptxlab_fuzz_targets)
 
 # Any build can compile the entry, which gives the linter its flags. Only one can link it.
-foreach(name ptx edit image npy arguments tool_output costs module)
+foreach(name ptx edit image npy arguments tool_output costs module capture)
   if(PTXLAB_SANITIZE STREQUAL address)
     add_executable(fuzz_${name} entry.cpp)
     target_link_libraries(fuzz_${name} PRIVATE ptxlab_fuzz_targets)

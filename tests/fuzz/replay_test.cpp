@@ -14,6 +14,7 @@ TEST_CASE("each input is accepted or refused, and nothing worse") {
                                                        {"npy", fuzz::npy},
                                                        {"module", fuzz::module},
                                                        {"costs", fuzz::costs},
+                                                       {"capture", fuzz::capture},
                                                        {"arguments", fuzz::arguments},
                                                        {"tool_output", fuzz::tool_output}};
   unsigned accepted = 0;

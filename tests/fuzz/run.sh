@@ -64,6 +64,11 @@ seed_costs() {
   printf '%s\n' '@p ld.global.v2.f32 {a, b}, [x+4]; // Both.' 'setp.lt.f32 p|q, a, 0f3f800000;' >"$corpus/lines"
 }
 
+seed_capture() {
+  "$build/bin/ptxlab" exec --capture "$corpus" -- "$build/bin/ptxlab" run "$root/samples/kernels/saxpy.cu" \
+    -D N=16 >/dev/null 2>&1 || true
+}
+
 export PTXLAB_CACHE_DIR=$folder/cache PTXLAB_DEVICE=cpu PTXLAB_THREADS=1
 if [[ ! -e $folder/seeded ]]; then
   mkdir -p "$corpus"

@@ -19,6 +19,7 @@ void arguments(std::string_view input);
 void tool_output(std::string_view input);
 void costs(std::string_view input);
 void module(std::string_view input);
+void capture(std::string_view input);
 
 /// False if the input was refused.
 template <class Action>

@@ -66,6 +66,8 @@ struct UnitFlags {
 
   /// What `--gpu` or `PTXLAB_GPU` names, or else the card that is there.
   [[nodiscard]] const GpuModel& model() const;
+  /// The same, but a capture's own model comes before the default.
+  [[nodiscard]] const GpuModel& model_for(const jit::Source& source) const;
   [[nodiscard]] Definitions definitions() const;
   /// Its `gpu` is null unless `--gpu` was given. `file` is what `--compile-commands` is asked
   /// about.

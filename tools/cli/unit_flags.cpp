@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "jit/compile/compile_commands.hpp"
+#include "jit/unit/captured_launch.hpp"
 #include "jit/unit/machine_file.hpp"
 #include "ptx/gpu/card.hpp"
 #include "ptx/support/fail.hpp"
@@ -13,7 +14,8 @@
 namespace ptxlab::cli {
 
 Flag file_flag(std::string& file, bool required) {
-  return {"FILE", "", "CUDA source, PTX or compiled code; - for standard input", &file, required};
+  return {"FILE", "", "CUDA source, PTX, compiled code or a capture; - for standard input", &file,
+          required};
 }
 
 Flag json_flag(bool& json) { return {"--json", "", "Print JSON instead of text", &json}; }
@@ -78,7 +80,11 @@ FlagGroup UnitFlags::launch_group() {
             "One per kernel parameter: 2.5, f16:2, '{f32:1,i32:7}', '{f32[N],i32:N}', 'f32[N]',\n"
             "'f32[N]=5*i-1', 'f32[N]=rand', @x.npy or\n"
             "'tensormap(f16[M,K]=rand, box=[64,64], swizzle=128)'",
-            &launch.arguments}}};
+            &launch.arguments},
+           {"--launch", "FILE", "Take the shape, the arguments and the memory from a capture",
+            &launch.capture},
+           {"--as", "INDEX=TYPE", "The element type of a capture's buffer (default: a guess)",
+            &launch.buffer_types}}};
 }
 
 void UnitFlags::choose_device(std::string_view cpu_flag) {
@@ -131,6 +137,12 @@ const GpuModel& UnitFlags::model() const {
   return gpu.empty() ? local_gpu_model(device) : gpu_model(gpu);
 }
 
+const GpuModel& UnitFlags::model_for(const jit::Source& source) const {
+  const std::string& captured = launch.capture.empty() ? source.capture : launch.capture;
+  return captured.empty() || !gpu.empty() || runs_on != 0 ? model()
+                                                          : *jit::captured_model(captured);
+}
+
 Definitions UnitFlags::definitions() const {
   Definitions all;
   for (const std::string& text : defines) {
@@ -158,9 +170,14 @@ jit::UnitOptions UnitFlags::options(const std::string& file) const {
 std::optional<jit::Inspection> UnitFlags::inspect_if_machine_code(const jit::Source& source,
                                                                   jit::Wanted wanted) const {
   if (source.language != jit::Language::compiled) return {};
-  const jit::UnitOptions options{.compile = {.defines = definitions(), .arch = compile.arch},
-                                 .launch = launch,
-                                 .gpu = &model()};
+  jit::UnitOptions options{.compile = {.defines = definitions(), .arch = compile.arch},
+                           .launch = launch,
+                           .gpu = &model_for(source)};
+  if (!source.capture.empty()) {
+    options.launch.capture = source.capture;
+    options.launch = jit::with_captured_shape(options.launch);
+    if (launch.kernel.empty()) options.launch.kernel = capture::load(source.capture)->kernel;
+  }
   std::optional<jit::Inspection> inspection = jit::inspect_machine_code(source, options, wanted);
   if (!inspection) return {};
   UnitFlags flags = *this;
@@ -172,7 +189,7 @@ std::optional<jit::Inspection> UnitFlags::inspect_if_machine_code(const jit::Sou
 
 jit::Unit UnitFlags::build(const jit::Source& source) const {
   jit::UnitOptions options = this->options(source.name);
-  options.gpu = &model();
+  options.gpu = &model_for(source);
   if (runs_on == 0 && !device.empty() && Selector(device).kind == Selector::Kind::gpu) {
     const bool model_named = !gpu.empty() || !environment("PTXLAB_GPU").empty();
     if (const GpuSurvey survey = find_gpus(); model_named || survey.gpus.empty()) {

@@ -24,6 +24,9 @@ struct LaunchSpec {
   Definitions definitions;
   std::string cluster;  ///< In blocks, as for `grid`.
   bool programmatic = false;
+  /// The path of a `.launch` file, which gives the arguments, the variables and the memory.
+  std::string capture;
+  std::vector<std::string> buffer_types;  ///< "INDEX=TYPE", for the buffers of a capture.
 };
 
 /// `base`, with each part that `changes` gives. Arguments are replaced as a whole.

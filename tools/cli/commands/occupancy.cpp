@@ -42,8 +42,7 @@ struct OccupancyCommand {
             .shared_bytes = evaluate_shared(launch)};
   }
 
-  [[nodiscard]] OccupancyQuery query_of_file() const {
-    const jit::Source source = jit::read_source(file);
+  [[nodiscard]] OccupancyQuery query_of_file(const jit::Source& source) const {
     if (const auto machine = unit_flags.inspect_if_machine_code(source, jit::Wanted::resources)) {
       const std::vector<FunctionReport>& kernels = machine->report.kernels;
       if (kernels.size() > 1)
@@ -70,7 +69,8 @@ struct OccupancyCommand {
   int run() {
     if (file.empty())
       note_ignored({unit_flags.compile_group()}, "without a FILE", "--define --gpu --device");
-    OccupancyQuery query = file.empty() ? query_of_flags() : query_of_file();
+    const jit::Source source = file.empty() ? jit::Source() : jit::read_source(file);
+    OccupancyQuery query = file.empty() ? query_of_flags() : query_of_file(source);
     const auto evaluate = [&](std::string_view flag, const std::string& text, std::uint32_t most) {
       return concerning(flag,
                         [&] { return evaluate_size(text, unit_flags.definitions(), 0, most); });
@@ -78,7 +78,7 @@ struct OccupancyCommand {
     if (!registers.empty()) query.registers = evaluate("--registers", registers, UINT16_MAX);
     if (!carveout.empty()) query.carveout_percent = evaluate("--carveout", carveout, 100);
     if (!barriers.empty()) query.barriers = evaluate("--barriers", barriers, 16);
-    const GpuModel& gpu = unit_flags.model();
+    const GpuModel& gpu = unit_flags.model_for(source);
     print(json ? render::occupancy_json(gpu, query)
                : render::occupancy_text(gpu, query, terminal_options()));
     return 0;

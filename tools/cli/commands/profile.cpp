@@ -82,7 +82,7 @@ struct ProfileCommand {
     if (on_gpu) claim_page(chrome_trace);
     jit::RunOptions options{
         .profile = true, .profiling = {.record = model}, .stalls = on_gpu && stalls};
-    const TimingParameters parameters = read_parameters(unit_flags.model(), model_file);
+    const TimingParameters parameters = read_parameters(unit_flags.model_for(source), model_file);
     const CacheState cache_state = parse_cache(cache).value_or(CacheState::cold);
     if (!sample.empty()) {
       options.profiling.sample_blocks =

@@ -15,6 +15,7 @@ struct Source {
   std::string name;
   std::string text;  ///< UTF-8, with "\n" between lines; or the bytes of compiled code.
   Language language = Language::cuda;
+  std::string capture;  ///< The path of the `.launch` file that the code came from, if one did.
 };
 
 /// Takes text as editors and shells save it: UTF-8, UTF-16, UTF-32 or Latin-1, with any line ends,
@@ -22,7 +23,7 @@ struct Source {
 /// Compiled code is known by its first bytes, and kept as it is.
 Source make_source(std::string name, std::string bytes);
 
-/// "-" reads standard input.
+/// "-" reads standard input. A `.launch` file gives its PTX, or else its machine code.
 Source read_source(const std::string& path);
 
 }  // namespace ptxlab::jit

@@ -70,6 +70,7 @@ class Unit {
   [[nodiscard]] Module load(const Context& context) const;
 
  private:
+  void adopt_capture();
   void unpack_compiled_file();
   void compile_source();
   void index_kernels();
