@@ -1,7 +1,7 @@
 ptxlab_part(exec USES jit
   SOURCES
-    exec/collector.cpp exec/environment.cpp exec/execution.cpp exec/listener.cpp
-    exec/process_tree.cpp)
+    exec/captures.cpp exec/collector.cpp exec/environment.cpp exec/execution.cpp exec/footprint.cpp
+    exec/gpu_collector.cpp exec/listener.cpp exec/process_tree.cpp exec/trim.cpp exec/gpu_code.cpp)
 
 # Compiles beside a program that is already compiling, and runs a sweep's variants.
 add_executable(ptxlab_worker worker/main.cpp)
@@ -9,8 +9,10 @@ target_link_libraries(ptxlab_worker PRIVATE ptxlab_jit fmt::fmt Threads::Threads
 set_target_properties(ptxlab_worker PROPERTIES
   OUTPUT_NAME ptxlab-worker RUNTIME_OUTPUT_DIRECTORY ${PTXLAB_PRIVATE_DIR})
 
-# The CPU device loads this into the programs that an Execution runs.
-add_library(ptxlab_agent MODULE exec/agent.cpp exec/callers.cpp)
+# The CPU device, or NVIDIA's driver, loads this into the programs that an Execution runs.
+add_library(ptxlab_agent MODULE
+    exec/agent.cpp exec/agent_link.cpp exec/callers.cpp exec/capturer.cpp exec/gpu_agent.cpp
+    exec/gpu_capture.cpp exec/gpu_functions.cpp)
 ptxlab_unite(ptxlab_agent)
 target_link_libraries(ptxlab_agent PRIVATE ptxlab_jit fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ptxlab_agent PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic LINKER:-z,nodelete)
@@ -30,7 +32,7 @@ ptxlab_part(render USES exec
   SOURCES
     render/answers.cpp render/changes.cpp render/folds.cpp render/kernel_table.cpp render/source_text.cpp
     render/bench.cpp render/cache_text.cpp render/calculators.cpp render/diff_text.cpp
-    render/explanations.cpp render/exec_json.cpp render/exec_report.cpp render/exec_text.cpp render/finding_text.cpp
+    render/explanations.cpp render/exec_gpu_text.cpp render/exec_json.cpp render/exec_report.cpp render/exec_text.cpp render/finding_text.cpp
     render/html.cpp render/instruments_json.cpp render/instruments_text.cpp render/lane_text.cpp
     render/launch_text.cpp render/listing_json.cpp render/listing_text.cpp render/machine.cpp
     render/measured_json.cpp render/measured_text.cpp render/trace_diff.cpp render/trace_diff_report.cpp

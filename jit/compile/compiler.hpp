@@ -30,8 +30,8 @@ std::optional<Compiled> run_with_precompiled_header(std::string_view source,
 
 /// For a file that NVRTC refuses, as it does one with host code or the host's headers.
 Compiled run_nvcc(std::string_view source, const CompileOptions& options);
-/// Builds such a file whole, against the driver and the runtime in `libraries`. Returns the path of
-/// the program, which is in `scratch`.
+/// Builds such a file whole, against the driver and the runtime in `libraries`, or for a GPU if
+/// that is empty. Returns the path of the program, which is in `scratch`.
 std::string build_program(std::string_view source, const CompileOptions& options,
                           const std::string& libraries, const Scratch& scratch);
 

@@ -170,12 +170,16 @@ std::string build_program(std::string_view source, const CompileOptions& options
     arguments.push_back("-I" + path);
   }
 
-  fs::create_directory_symlink(libraries, scratch.path() / "libraries");
-  // The CPU device has no use for machine code, which takes the longest to make.
-  const std::string target = Target::parse(options.arch).name("compute_");
-  arguments.insert(arguments.end(), {"-o", "program", "-O2", "-arch=" + target, "-code=" + target,
-                                     "--extended-lambda", "-cudart=shared", "-cudadevrt=none",
-                                     "-Llibraries", "-lcuda"});
+  arguments.insert(arguments.end(), {"-o", "program", "-O2", "--extended-lambda"});
+  if (libraries.empty()) {
+    arguments.push_back("-arch=" + Target::parse(options.arch).name());
+  } else {
+    fs::create_directory_symlink(libraries, scratch.path() / "libraries");
+    // The CPU device has no use for machine code, which takes the longest to make.
+    const std::string target = Target::parse(options.arch).name("compute_");
+    arguments.insert(arguments.end(), {"-arch=" + target, "-code=" + target, "-cudart=shared",
+                                       "-cudadevrt=none", "-Llibraries", "-lcuda"});
+  }
   const std::string log = nvcc_run.run(arguments);
   if (!log.empty()) fmt::print(stderr, "{}\n", log);
   return scratch.path() / "program";

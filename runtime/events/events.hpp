@@ -12,7 +12,7 @@
 
 namespace ptxlab::cpu {
 
-inline constexpr std::uint32_t instruments_version = 3;
+inline constexpr std::uint32_t instruments_version = 4;
 inline constexpr const char* instruments_symbol = "ptxlab_cpu_instruments";
 
 struct Index3 {
@@ -114,6 +114,7 @@ struct LaunchEvent {
   /// The blocks of a cluster begin one after another on one worker, and end together. It is one
   /// block if the kernel takes no notice of clusters.
   Index3 cluster{1, 1, 1};
+  bool cooperative = false;
 };
 
 struct WarpId {
@@ -423,6 +424,8 @@ struct Agent {
   /// After the context's observer has had the same event, on the same thread.
   void (*launch_ended)(CUcontext context, const LaunchEvent& event) = nullptr;
   void (*call_failed)(const CallFailure& failure) = nullptr;
+  /// On the thread that will call `launch_ended`. Its constants have their addresses in memory.
+  void (*launch_beginning)(const LaunchEvent& event) = nullptr;
 };
 
 inline constexpr const char* agent_variable = "PTXLAB_EXEC_AGENT";

@@ -23,6 +23,9 @@ struct Selector {
 /// on this machine take its GPUs in turn.
 GpuSurvey select_gpu_for_rank(std::string_view selector);
 
+/// `PTXLAB_DRIVER`, or else the driver's soname.
+std::string nvidia_driver_name();
+
 /// What `Device` takes for a GPU that was selected.
 inline std::string selector_of(const Device& gpu) { return "gpu:" + std::to_string(gpu.raw()); }
 

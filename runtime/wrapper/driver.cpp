@@ -7,6 +7,7 @@
 #include "ptx/support/installation.hpp"
 #include "ptx/support/strings.hpp"
 #include "runtime/wrapper/api.hpp"
+#include "runtime/wrapper/device_choice.hpp"
 
 namespace ptxlab {
 namespace {
@@ -92,10 +93,12 @@ const Driver& Driver::load(const std::string& library) {
   return *driver;
 }
 
-const Driver& Driver::nvidia() {
+std::string nvidia_driver_name() {
   const std::string chosen = environment("PTXLAB_DRIVER");
-  return load(chosen.empty() ? "libcuda.so.1" : chosen);
+  return chosen.empty() ? "libcuda.so.1" : chosen;
 }
+
+const Driver& Driver::nvidia() { return load(nvidia_driver_name()); }
 
 const Driver& Driver::cpu() {
   static const Driver& driver = load(private_file(cpu_device_file));

@@ -1,6 +1,9 @@
 # These skip themselves without a GPU. run.sh runs them, here or from the bundle.
 ptxlab_add_tool_suite(gpu SOURCES course_test.cpp launch_test.cpp measure_test.cpp timer_test.cpp)
 set_tests_properties(gpu PROPERTIES RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "test cases: +0 ")
+add_test(NAME gpu_exec COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/exec_test.py $<TARGET_FILE:ptxlab_tool>)
+set_tests_properties(gpu_exec PROPERTIES
+  LABELS slow RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "SKIPPED: there is no GPU")
 
 add_library(ptxlab_recording STATIC recording.cpp)
 target_link_libraries(ptxlab_recording PUBLIC ptxlab_test_support nlohmann_json::nlohmann_json fmt::fmt)
@@ -30,7 +33,7 @@ target_link_options(simulated_gpu PRIVATE LINKER:--no-as-needed ${disguised})
 set_target_properties(simulated_gpu PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests BUILD_RPATH ${PROJECT_BINARY_DIR}/tests)
 ptxlab_add_tool_suite(simulated SOURCES simulated_test.cpp
-  DEFINITIONS SIMULATED_GPU="$<TARGET_FILE:simulated_gpu>")
+  DEFINITIONS SIMULATED_GPU="$<TARGET_FILE:simulated_gpu>" $<$<BOOL:${PTXLAB_SANITIZE}>:PTXLAB_SANITIZED>)
 add_dependencies(test_simulated simulated_gpu)
 
 # On a GPU if there is one, and otherwise on the disguised CPU device.

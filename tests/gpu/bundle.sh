@@ -10,7 +10,7 @@ tree=$staging/ptxlab
 cmake --install "$build" --prefix "$tree" --component ptxlab --strip >/dev/null
 mkdir -p "$tree/tests" "$tree"/share/ptxlab/tests/{bench,gpu,instruments,model}
 install -s "$build"/tests/{test_wrapper,test_wrapper_fault,test_gpu,test_probes,record_gpu,conform_gpu,conform_api,fit_sfu,bench_gpu_parts,time_launches} "$tree/tests"
-cp -r "$source"/tests/gpu/{kernels,run.sh,*.py} "$tree/share/ptxlab/tests/gpu"
+cp -r "$source"/tests/gpu/{kernels,programs,run.sh,*.py} "$tree/share/ptxlab/tests/gpu"
 cp -r "$source/tests/instruments/kernels" "$tree/share/ptxlab/tests/instruments"
 cp -r "$source"/tests/model/{kernels,*.txt,*.py} "$tree/share/ptxlab/tests/model"
 cp -r "$source/tests/bench/kernels" "$tree/share/ptxlab/tests/bench"

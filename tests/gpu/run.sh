@@ -27,6 +27,7 @@ if [ $# -eq 0 ]; then
     PTXLAB_DEVICE=gpu "$tree/tests/test_$suite" --no-intro || status=1
   done
   if "$tree/bin/ptxlab" devices --device gpu | grep -q sm_90; then "$tree/tests/test_probes" --no-intro || status=1; fi
+  python3 "$PTXLAB_TEST_FILES/tests/gpu/exec_test.py" "$tree/bin/ptxlab" || status=1
 fi
 PTXLAB_DEVICE=gpu "$tree/tests/test_gpu" --no-intro "$@" || status=1
 exit $status

@@ -3,9 +3,10 @@
 #include "runtime/harness/timer/pc_sampling.hpp"
 #include "tests/gpu/probed_commands.hpp"
 #include "tests/gpu/sweep_verdicts.hpp"
+#include "tools/exec/cupti_callbacks.hpp"
 
 #if __has_include(<cupti_activity.h>)
-#include <cupti_activity.h>
+#include <cupti.h>
 #include <cupti_pcsampling.h>
 
 #define SAME_PLACE(ours, theirs)                               \
@@ -15,6 +16,17 @@ SAME_PLACE(start, start);
 SAME_PLACE(end, end);
 SAME_PLACE(context, contextId);
 SAME_PLACE(name, name);
+SAME_PLACE(registers, registersPerThread);
+SAME_PLACE(grid, gridX);
+SAME_PLACE(block, blockX);
+SAME_PLACE(static_shared_bytes, staticSharedMemory);
+SAME_PLACE(dynamic_shared_bytes, dynamicSharedMemory);
+SAME_PLACE(local_bytes, localMemoryPerThread);
+SAME_PLACE(correlation, correlationId);
+SAME_PLACE(graph_node, graphNodeId);
+static_assert(ptxlab::cupti::driver_domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+              ptxlab::cupti::resource_domain == CUPTI_CB_DOMAIN_RESOURCE &&
+              ptxlab::cupti::module_loaded_id == CUPTI_CBID_RESOURCE_MODULE_LOADED);
 static_assert(static_cast<int>(ptxlab::cupti::Kind::serial) == CUPTI_ACTIVITY_KIND_KERNEL);
 static_assert(static_cast<int>(ptxlab::cupti::Kind::concurrent) ==
               CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
@@ -27,6 +39,15 @@ SAME_LAYOUT(PcSamples, address, CUpti_PCSamplingPCData, pcOffset);
 SAME_LAYOUT(PcSamples, reasons, CUpti_PCSamplingPCData, stallReason);
 SAME_LAYOUT(SampleBatch, places, CUpti_PCSamplingData, pPcData);
 SAME_LAYOUT(SamplingAttribute, data, CUpti_PCSamplingConfigurationInfo, attributeData);
+SAME_LAYOUT(CallbackData, result, CUpti_CallbackData, functionReturnValue);
+SAME_LAYOUT(CallbackData, correlation, CUpti_CallbackData, correlationId);
+SAME_LAYOUT(ResourceData, module, CUpti_ResourceData, resourceDescriptor);
+SAME_LAYOUT(ModuleResource, cubin, CUpti_ModuleResourceData, pCubin);
+SAME_LAYOUT(LoadParameters, image, cuModuleLoadData_params, image);
+SAME_LAYOUT(LibraryParameters, options, cuLibraryLoadData_params, libraryOptions);
+SAME_LAYOUT(LookupParameters, name, cuLibraryGetKernel_params, name);
+SAME_LAYOUT(LaunchParameters, stream, cuLaunchKernel_params, hStream);
+SAME_LAYOUT(ExtendedLaunchParameters, function, cuLaunchKernelEx_params, f);
 #endif
 
 namespace ptxlab::test {
@@ -207,6 +228,34 @@ TEST_CASE_FIXTURE(Simulated,
   CHECK_CONTAINS(result.output, "FAILS");
   CHECK_CONTAINS(output("lab divergence --device cpu"), "none of these times is measured");
 }
+
+#ifndef PTXLAB_SANITIZED
+TEST_CASE_FIXTURE(Simulated, "exec follows a program's processes on a GPU, and captures a launch") {
+  variables.emplace_back("PTXLAB_TIMER=events");  // The agent has CUPTI.
+  const std::string once = fmt::format("{} run add.cu -D BLOCK=", tool_program());
+  write("program.sh", fmt::format("{0}128 && {0}128 && {0}64 -D WAY=2", once));
+  output(
+      "exec --device gpu --capture saved -k add --dump-ptx code --report all.json -- sh "
+      "program.sh");
+  const Json report = Json::parse(read_file(path("all.json")));
+  CHECK(report.at("device") == "Simulated GPU");
+  CHECK(report.at("notes").empty());
+  std::vector<Json> kernels = report.at("kernels");
+  std::erase_if(kernels, [](const Json& kernel) { return kernel.at("name") != "add"; });
+  REQUIRE(kernels.size() == 2);
+  CHECK(kernels[0].at("launches") == 2);
+  CHECK(kernels[0].value("time_us", 0.0) == doctest::Approx(2 * (5 + 0.5 * 8)).epsilon(0.01));
+  CHECK(kernels[1].value("time_us", 0.0) == doctest::Approx(5 + 0.5 * 16).epsilon(0.01));
+  CHECK_CONTAINS(read_file(path(kernels[1].at("file"))), ", 77;");
+  CHECK(report.at("captures").size() == 2);
+  for (const std::string device : {"gpu", "cpu"}) {
+    const ProcessResult replay = run("run saved/add.launch --device " + device);
+    CHECK_CONTAINS(replay.output, "[1, 2, 3, 4,");
+    CHECK_CONTAINS(replay.errors, "captured on the Simulated GPU, bit for bit");
+  }
+  CHECK_CONTAINS(run("exec --device gpu -k add -- " + once + "128").errors, "st.global.f32");
+}
+#endif
 
 }  // namespace
 }  // namespace ptxlab::test

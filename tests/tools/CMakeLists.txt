@@ -31,5 +31,7 @@ if(NOT PTXLAB_SANITIZE)
     ptxlab_add_tool_suite(refusals SOURCES refusals_test.cpp)
     ptxlab_add_tool_suite(exec SOURCES exec_test.cpp
       DEFINITIONS PTXLAB_NVCC="${PTXLAB_CUDA_ROOT}/bin/nvcc" PTXLAB_PRIVATE_DIR="${PTXLAB_PRIVATE_DIR}")
+    ptxlab_add_tool_suite(capture SOURCES capture_test.cpp
+      DEFINITIONS PTXLAB_NVCC="${PTXLAB_CUDA_ROOT}/bin/nvcc" PTXLAB_PRIVATE_DIR="${PTXLAB_PRIVATE_DIR}")
   endif()
 endif()

@@ -1,23 +1,19 @@
 // The library that the CPU device loads into each process under `ptxlab exec`. It attaches the
 // instruments to every context, and reports what they find.
-#include <pthread.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdio>
 #include <map>
 #include <mutex>
 #include <set>
 #include <thread>
 
-#include "ptx/support/channel.hpp"
 #include "ptx/support/installation.hpp"
 #include "ptx/support/strings.hpp"
 #include "ptx/syntax/signature.hpp"
 #include "ptxlab/cpu_device.hpp"
+#include "runtime/cpu/memory/device_memory.hpp"
 #include "runtime/wrapper/api.hpp"
 #include "tools/exec/callers.hpp"
-#include "tools/exec/protocol.hpp"
+#include "tools/exec/capturer.hpp"
 
 namespace ptxlab::jit {
 namespace {
@@ -53,14 +49,48 @@ std::string first_kernel_in(std::string_view ptx) {
   }
 }
 
+/// By its soname, this is the copy that loaded the agent.
+const Driver& own_driver() { return Driver::load(std::string(cpu_device_file)); }
+
+Capturer::Draft begin_cpu_capture(const Capturer& capturer, const cpu::LaunchEvent& event) {
+  const auto extent = [](const cpu::Index3& size) { return Dim3(size.x, size.y, size.z); };
+  capture::Capture capture{.kernel = event.kernel,
+                           .config = {.grid = extent(event.grid),
+                                      .block = extent(event.block),
+                                      .shared_bytes = event.dynamic_shared_bytes,
+                                      .cooperative = event.cooperative,
+                                      .cluster = extent(event.cluster)},
+                           .ptx = event.ptx};
+  capture.arguments = arguments_in(
+      {static_cast<const char*>(event.parameters), event.parameter_bytes}, signature_in(capture));
+  const auto find_variable = [&](const std::string& name) -> std::optional<capture::Extent> {
+    for (const cpu::VariablePlace& place : std::span(event.variables, event.variable_count)) {
+      if (place.space != cpu::AccessSpace::shared && place.function == UINT32_MAX &&
+          place.name == name)
+        return capture::Extent{place.address, place.bytes};
+    }
+    return {};
+  };
+  const auto allocation_at = [&device = *own_driver().api().instruments](
+                                 std::uint64_t address) -> std::optional<capture::Extent> {
+    cpu::AllocationEvent found;
+    if (!device.find_allocation(address, &found) || address - found.address >= found.bytes)
+      return {};
+    return capture::Extent{found.address, found.bytes};
+  };
+  // A copy through the driver would wait for this very launch.
+  const auto read = [](std::uint64_t address, std::string& bytes) {
+    std::memcpy(bytes.data(), cpu::Allocation::host(address), bytes.size());
+  };
+  return capturer.begin(std::move(capture), find_variable, {allocation_at, read});
+}
+
 class Agent {
  public:
-  Agent(int socket, const AgentSettings& settings) : socket_(socket), settings_(settings) {}
+  explicit Agent(AgentLink& link) : link_(link), settings_(link.settings()), capturer_(link) {}
 
   void context_started(CUcontext raw) {
-    // By its soname, this is the copy that loaded the agent.
-    const Context context =
-        Context::borrow(Device(Driver::load(std::string(cpu_device_file)), 0), raw);
+    const Context context = Context::borrow(Device(own_driver(), 0), raw);
     cpu_device::set_limits(context, {.warp_instructions = settings_.max_instructions});
     cpu_device::set_schedule_seed(context, settings_.schedule_seed);
     if (settings_.modelled_clock) cpu_device::set_clock(context, cpu_device::Clock::modelled);
@@ -88,12 +118,24 @@ class Agent {
     std::string name = digest(ptx);
     const std::scoped_lock lock(mutex_);
     if (!modules_sent_.insert(name).second) return;
-    send(AgentMessage::module,
-         ModuleMessage{std::move(name), first_kernel_in(ptx), settings_.sends_text ? ptx : ""});
+    link_.send(AgentMessage::module, ModuleMessage{std::move(name), first_kernel_in(ptx),
+                                                   settings_.sends_text ? ptx : ""});
+  }
+
+  void launch_beginning(const cpu::LaunchEvent& event) {
+    if (!capturer_.is_due(event.module, event.kernel)) return;
+    capturer_.attempt(event.kernel, [&] {
+      Capturer::Draft draft = begin_cpu_capture(capturer_, event);
+      const std::scoped_lock lock(mutex_);
+      drafts_.emplace(std::this_thread::get_id(), std::move(draft));
+    });
   }
 
   void launch_ended(CUcontext /*context*/, const cpu::LaunchEvent& event) {
     const std::scoped_lock lock(mutex_);
+    if (const auto draft = drafts_.extract(std::this_thread::get_id()))
+      capturer_.attempt(event.kernel,
+                        [&] { capturer_.end(draft.mapped(), event.fault != nullptr); });
     LaunchMessage report = std::move(ending_[std::this_thread::get_id()]);
     ending_.erase(std::this_thread::get_id());
     std::string& module = digests_[event.module];
@@ -108,28 +150,26 @@ class Agent {
       report.failure = error_of(*event.fault);
       report.passed_instruction_limit = event.fault->kind == cpu::FaultKind::instruction_limit;
     }
-    send(AgentMessage::launch, report);
+    link_.send(AgentMessage::launch, report);
   }
 
   void call_failed(const cpu::CallFailure& failure) {
-    if (getpid() != process_) return;
+    if (!link_.is_own_process()) return;
     if (failure.call == std::string_view("cuGetExportTable")) {
       const std::string file = foreign_runtime_in_stack();
-      const std::scoped_lock lock(mutex_);
-      if (!file.empty()) send(AgentMessage::foreign_runtime, file);
+      if (!file.empty()) link_.send(AgentMessage::foreign_runtime, file);
     }
     if (is_answer(failure)) return;
     ExecError error = error_of(failure.fault);
     error.call = failure.call;
     error.code = failure.code;
     error.code_name = failure.code_name != nullptr ? failure.code_name : "";
-    const std::scoped_lock lock(mutex_);
-    send(AgentMessage::call_failed, error);
+    link_.send(AgentMessage::call_failed, error);
   }
 
   /// A program may end without waiting for its last launch, which may be one that fails.
   void finish_launches() {
-    if (getpid() != process_) return;
+    if (!link_.is_own_process()) return;
     std::vector<Context> contexts;
     std::unique_lock lock(mutex_);
     contexts.reserve(contexts_.size());
@@ -147,7 +187,7 @@ class Agent {
   }
 
   void await_cancels() const {
-    while (receive_message(socket_)) cpu_device::cancel();
+    while (link_.receive()) cpu_device::cancel();
   }
 
  private:
@@ -169,23 +209,17 @@ class Agent {
     if (findings.empty() || !findings[0].kernel.empty()) {
       ending_launch().findings = std::move(findings);
     } else {
-      const std::scoped_lock lock(mutex_);
-      send(AgentMessage::bad_copy, findings);
+      link_.send(AgentMessage::bad_copy, findings);
     }
   }
 
-  /// If nobody listens any more, the program goes on without.
-  template <class Value>
-  void send(AgentMessage kind, const Value& value) {
-    send_message(socket_, pack(kind, value));
-  }
-
-  const int socket_;
-  const AgentSettings settings_;
-  const pid_t process_ = getpid();  // A forked child shares the socket, and must keep off it.
+  AgentLink& link_;
+  const AgentSettings& settings_;
+  Capturer capturer_;
   std::mutex mutex_;
   std::map<CUcontext, std::unique_ptr<Followed>> contexts_;
   std::map<std::thread::id, LaunchMessage> ending_;
+  std::map<std::thread::id, Capturer::Draft> drafts_;
   std::set<std::string> modules_sent_;
   std::map<std::uint64_t, std::string> digests_;
 };
@@ -204,27 +238,18 @@ void forward(Arguments... arguments) {
   }
 }
 
-/// False in a process that has outlived its `Execution`.
-bool start_agent() {
-  const SocketAddress address(environment(socket_variable));
-  const int socket = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const auto settings =
-      connect(socket, address.get(), address.size) == 0 ? receive_message(socket) : std::nullopt;
-  if (!settings) {
-    close(socket);
-    return false;
-  }
-  agent = new Agent(socket, unpack<AgentSettings>(*settings));
+cpu::Agent start_agent() {
+  AgentLink* link = AgentLink::open();
+  if (link == nullptr) return {};
+  agent = new Agent(*link);
   std::atexit(forward<&Agent::finish_launches>);
-
-  // The program's signals must go to its own threads.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::thread(forward<&Agent::await_cancels>).detach();
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return true;
+  start_quiet_thread([] { forward<&Agent::await_cancels>(); });
+  cpu::Agent callbacks{forward<&Agent::context_started>, forward<&Agent::context_ending>,
+                       forward<&Agent::module_loaded>, forward<&Agent::launch_ended>,
+                       forward<&Agent::call_failed>};
+  if (!link->settings().draft_folder.empty())
+    callbacks.launch_beginning = forward<&Agent::launch_beginning>;
+  return callbacks;
 }
 
 }  // namespace
@@ -232,15 +257,7 @@ bool start_agent() {
 
 extern "C" [[gnu::visibility("default")]] const ptxlab::cpu::Agent* ptxlab_agent(
     std::uint32_t version) {
-  using namespace ptxlab::jit;
   if (version != ptxlab::cpu::instruments_version) return nullptr;
-  static constexpr ptxlab::cpu::Agent idle;
-  static constexpr ptxlab::cpu::Agent active{
-      forward<&Agent::context_started>, forward<&Agent::context_ending>,
-      forward<&Agent::module_loaded>, forward<&Agent::launch_ended>, forward<&Agent::call_failed>};
-  if (start_agent()) return &active;
-  std::fputs(
-      "ptxlab: warning: this process cannot reach 'ptxlab exec', so the report leaves it out\n",
-      stderr);
-  return &idle;
+  static const ptxlab::cpu::Agent callbacks = ptxlab::jit::start_agent();
+  return &callbacks;
 }

@@ -1,12 +1,12 @@
 #include "tools/exec/collector.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
-#include "ptx/support/files.hpp"
 #include "ptx/support/strings.hpp"
 #include "runtime/wrapper/api.hpp"
-#include "runtime/wrapper/kernel_names.hpp"
+#include "tools/exec/captures.hpp"
+#include "tools/exec/kernel_choice.hpp"
+#include "tools/exec/module_files.hpp"
 
 namespace ptxlab::jit {
 namespace {
@@ -61,10 +61,15 @@ void add_to_profile(std::optional<Profile>& profile, const LaunchMessage& report
   }
 }
 
-/// "003-saxpy.ptx": the order of loading, and a hint of what is in it.
-std::string file_name(std::size_t number, const std::string& first_kernel) {
-  const std::string hint(leading_name(bare_name(first_kernel)).substr(0, 48));
-  return fmt::format("{:03}-{}.ptx", number, hint.empty() ? "module" : hint);
+/// NVIDIA's driver gives an agent only the code.
+void describe_gpu_error(ExecError& error) {
+  const detail::Api& api = Driver::nvidia().api();
+  const char* name = "";
+  const char* meaning = "";
+  api.error_name.attempt(static_cast<CUresult>(error.code), &name);
+  api.error_string.attempt(static_cast<CUresult>(error.code), &meaning);
+  error.code_name = name != nullptr ? name : "";
+  error.message = meaning != nullptr ? meaning : "";
 }
 
 }  // namespace
@@ -84,17 +89,44 @@ void Collector::add(std::string_view message) {
       merge_findings(result_.copy_findings, in.next<std::vector<Finding>>());
       break;
     case AgentMessage::foreign_runtime: result_.foreign_runtime = in.next<std::string>(); break;
+    case AgentMessage::draft: drafts_.push_back(in.next<DraftMessage>()); break;
+    case AgentMessage::note:
+      if (auto note = in.next<std::string>();
+          std::ranges::count(result_.notes, note) == 0 && result_.notes.size() < distinct_errors)
+        result_.notes.push_back(std::move(note));
+      break;
+    case AgentMessage::gpu_process: gpu_.count_process(in.next<bool>()); break;
+    case AgentMessage::gpu_image: {
+      const auto id = in.next<std::uint64_t>();
+      gpu_.add_image(id, in.next<std::string>());
+      break;
+    }
+    case AgentMessage::gpu_function: gpu_.add_function(in.next<FunctionMessage>()); break;
+    case AgentMessage::gpu_launches:
+      gpu_.add_launches(in.next<std::vector<GpuLaunchMessage>>());
+      break;
+  }
+}
+
+void Collector::finish(const std::atomic<bool>& is_interrupted) {
+  if (result_.options.on_gpu) {
+    gpu_.finish();
+    std::ranges::for_each(result_.api_errors, describe_gpu_error);
+  }
+  if (!result_.options.capture_folder.empty()) finish_captures(drafts_, result_, is_interrupted);
+  for (const std::string& pattern : result_.options.kernels) {
+    const auto fits = [&](const ExecKernel& kernel) { return is_chosen(kernel.name, {pattern}); };
+    if (std::ranges::none_of(result_.kernels, fits))
+      result_.notes.push_back(fmt::format("-k '{}' matches no kernel that was launched.", pattern));
   }
 }
 
 void Collector::add_module(ModuleMessage report) {
   if (!modules_.try_emplace(report.digest, result_.modules.size()).second) return;
-  Source module{file_name(result_.modules.size() + 1, report.first_kernel), {}, Language::ptx};
-  if (const std::string& folder = result_.options.dump_folder; !folder.empty()) {
-    module.name = std::filesystem::path(folder) / module.name;
-    write_file(module.name, {report.text});
-  }
-  if (result_.options.profile) module.text = std::move(report.text);
+  Source module{{}, std::move(report.text), Language::ptx};
+  module.name = save_module(module, result_.modules.size() + 1, report.first_kernel,
+                            result_.options.dump_folder);
+  if (!result_.options.profile) module.text = std::string();
   result_.modules.push_back(std::move(module));
 }
 

@@ -11,6 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* agent_file = "libptxlab_agent.so";
+
 std::string joined(const char* name, std::vector<std::string> parts, std::string_view separator) {
   std::erase(parts, "");
   return fmt::format("{}={}", name, join(parts, separator));
@@ -36,6 +38,7 @@ void set_caches(std::vector<std::string>& variables) {
   variables.push_back("PTXLAB_CACHE_DIR=" + folder.native());
   variables.push_back("PYCUDA_CACHE_DIR=" + (folder / "pycuda").native());
   variables.push_back("NUMBA_CACHE_DIR=" + (folder / "numba").native());
+  variables.push_back("CUPY_CACHE_DIR=" + (folder / "cupy").native());
 }
 
 /// PyCUDA runs the nvcc that is in `PATH`, and other clients look for NVRTC under `CUDA_HOME`.
@@ -51,25 +54,43 @@ void offer_toolkit(std::vector<std::string>& variables) {
   }
 }
 
-}  // namespace
-
-std::vector<std::string> client_environment(const fs::path& libraries, const GpuModel& gpu) {
+/// Most clients load machine code, which has a copy of its PTX only with line information.
+std::vector<std::string> with_line_info(const fs::path& libraries) {
   if (libraries.native().find_first_of(":;") != std::string::npos) {
     fail(ErrorKind::usage, "the loader cannot search {}, which has a ':' or ';' in its name",
          libraries.native());
   }
   std::vector<std::string> variables = {
-      put_first("LD_LIBRARY_PATH", libraries),
-      fmt::format("{}={}", cpu::agent_variable, (libraries / "libptxlab_agent.so").native()),
-      "PTXLAB_DEVICE=cpu",
-      fmt::format("PTXLAB_GPU={}", to_string(gpu)),
-      // Most clients load machine code, which has a copy of its PTX only with line information.
       joined("NVCC_APPEND_FLAGS", {environment("NVCC_APPEND_FLAGS"), "-lineinfo"}, " "),
-      put_first("LD_AUDIT", libraries / "libptxlab_line_info.so"),
-      put_first("PYTHONPATH", libraries / "python"),
-  };
+      put_first("LD_AUDIT", libraries / "libptxlab_line_info.so")};
   set_caches(variables);
+  return variables;
+}
+
+}  // namespace
+
+std::vector<std::string> client_environment(const fs::path& libraries, const GpuModel& gpu) {
+  std::vector<std::string> variables = with_line_info(libraries);
+  variables.insert(variables.end(),
+                   {put_first("LD_LIBRARY_PATH", libraries),
+                    fmt::format("{}={}", cpu::agent_variable, (libraries / agent_file).native()),
+                    "PTXLAB_DEVICE=cpu", fmt::format("PTXLAB_GPU={}", to_string(gpu)),
+                    put_first("PYTHONPATH", libraries / "python")});
   offer_toolkit(variables);
+  return variables;
+}
+
+std::vector<std::string> gpu_environment(const fs::path& libraries, bool captures) {
+  constexpr const char* injection = "CUDA_INJECTION64_PATH";
+  if (const std::string other = environment(injection); !other.empty()) {
+    fail(ErrorKind::usage, "{} already names {}, and the driver loads only one tool", injection,
+         other);
+  }
+  std::vector<std::string> variables = with_line_info(libraries);
+  variables.push_back(put_first(injection, libraries / agent_file));
+  // JAX would take most of the card as one allocation.
+  if (captures && environment("XLA_PYTHON_CLIENT_PREALLOCATE").empty())
+    variables.emplace_back("XLA_PYTHON_CLIENT_PREALLOCATE=false");
   return variables;
 }
 

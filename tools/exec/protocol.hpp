@@ -36,10 +36,27 @@ struct AgentSettings {
   std::uint64_t max_instructions = 0;
   std::optional<std::uint64_t> schedule_seed;
   bool modelled_clock = false;
+  std::string draft_folder;  ///< Empty if nothing is to be captured.
+  std::vector<std::string> kernels;
+  std::uint64_t capture_skip = 0;
+  std::uint64_t capture_limit = 0;
+  unsigned sm = 0;  ///< The GPU's architecture.
 };
 
 /// Each message from an agent starts with one of these.
-enum class AgentMessage : std::uint8_t { module, launch, call_failed, foreign_runtime, bad_copy };
+enum class AgentMessage : std::uint8_t {
+  module,
+  launch,
+  call_failed,
+  foreign_runtime,
+  bad_copy,
+  draft,
+  note,
+  gpu_process,  ///< True as it starts, and false once it has reported everything.
+  gpu_image,    ///< An id, and the bytes that the program loaded.
+  gpu_function,
+  gpu_launches,
+};
 
 struct ModuleMessage {
   std::string digest;
@@ -67,8 +84,38 @@ struct LaunchMessage {
   bool reads_clock = false;
 };
 
+/// A capture that has all that its launch may need, in a file; or why there is none.
+struct DraftMessage {
+  std::string kernel;
+  std::string path;
+  bool is_whole = true;
+  std::string refusal;
+};
+
+struct FunctionMessage {
+  std::uint64_t id = 0;
+  std::uint64_t image = 0;  ///< 0 if its code was not seen.
+  std::string name;
+};
+
+struct GpuLaunchMessage {
+  std::uint64_t function = 0;
+  Dim3 grid;
+  Dim3 block;
+  std::uint32_t shared_bytes = 0;
+  ExecResources resources;
+  std::optional<std::uint64_t> time_ns;
+  std::uint64_t start_ns = 0;
+  bool is_in_graph = false;
+};
+
 PTXLAB_FIELDS(AgentSettings, profile, check, sends_text, max_instructions, schedule_seed,
-              modelled_clock);
+              modelled_clock, draft_folder, kernels, capture_skip, capture_limit, sm);
+PTXLAB_FIELDS(DraftMessage, kernel, path, is_whole, refusal);
+PTXLAB_FIELDS(FunctionMessage, id, image, name);
+PTXLAB_FIELDS(ExecResources, registers, static_shared_bytes, local_bytes);
+PTXLAB_FIELDS(GpuLaunchMessage, function, grid, block, shared_bytes, resources, time_ns, start_ns,
+              is_in_graph);
 PTXLAB_FIELDS(ModuleMessage, digest, first_kernel, text);
 PTXLAB_FIELDS(Dim3, x, y, z);
 PTXLAB_FIELDS(SourceLine, file, line, column, inlined_at, within);

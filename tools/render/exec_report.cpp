@@ -4,10 +4,15 @@
 
 #include <csignal>
 #include <cstring>
+#include <mutex>
+#include <numeric>
 
+#include "jit/unit/machine_file.hpp"
 #include "ptx/gpu/instruction_cost.hpp"
+#include "ptx/support/parallel.hpp"
 #include "ptx/support/strings.hpp"
 #include "ptx/syntax/signature.hpp"
+#include "tools/exec/kernel_choice.hpp"
 
 namespace ptxlab::render {
 namespace {
@@ -16,21 +21,68 @@ std::string count_launches(std::uint64_t count) {
   return fmt::format("{} launch{}", with_commas(count), count == 1 ? "" : "es");
 }
 
+jit::Inspection inspect_kernel(const jit::ExecResult& result, const jit::ExecKernel& kernel,
+                               bool resources) {
+  const auto [x, y, z] = kernel.first.block;
+  const jit::UnitOptions options{.launch = {.kernel = kernel.name,
+                                            .block = fmt::format("{},{},{}", x, y, z),
+                                            .shared = std::to_string(kernel.first.shared_bytes)},
+                                 .launch_comments = false,
+                                 .gpu = result.options.gpu};
+  const jit::Source& module = result.modules.at(kernel.module);
+  if (auto machine = jit::inspect_machine_code(module, options, jit::Wanted::listing))
+    return std::move(*machine);
+  return jit::inspect(jit::Unit(module, options), {.resources = resources});
+}
+
 }  // namespace
 
 ExecReport::ExecReport(jit::ExecResult exec_result, bool resources)
     : result(std::move(exec_result)) {
   if (!result.options.profile) return;
-  for (const jit::ExecKernel& kernel : result.kernels) {
-    const auto [x, y, z] = kernel.first.block;
-    const jit::Unit unit(result.modules.at(kernel.module),
-                         {.launch = {.kernel = kernel.name,
-                                     .block = fmt::format("{},{},{}", x, y, z),
-                                     .shared = std::to_string(kernel.first.shared_bytes)},
-                          .launch_comments = false,
-                          .gpu = result.options.gpu});
-    inspections.push_back(jit::inspect(unit, {.resources = resources}));
+  for (const jit::ExecKernel& kernel : result.kernels)
+    inspections.push_back(inspect_kernel(result, kernel, resources));
+}
+
+void ExecReport::add_listings(bool resources) {
+  constexpr std::size_t most_listings = 100;
+  std::vector<std::size_t> chosen = slowest_first(result);
+  std::erase_if(chosen, [&](std::size_t i) {
+    const jit::ExecKernel& kernel = result.kernels[i];
+    return result.modules.at(kernel.module).text.empty() ||
+           !jit::is_chosen(kernel.name, result.options.kernels);
+  });
+  if (chosen.size() > most_listings) {
+    chosen.resize(most_listings);
+    result.notes.push_back(fmt::format(
+        "Only the {} slowest kernels have listings; choose others with -k.", most_listings));
   }
+  std::mutex mutex;
+  in_parallel(chosen.size(), [&](std::size_t i) {
+    const jit::ExecKernel& kernel = result.kernels[chosen[i]];
+    try {
+      jit::Inspection inspection = inspect_kernel(result, kernel, resources);
+      const std::scoped_lock lock(mutex);
+      listings.emplace(chosen[i], std::move(inspection));
+    } catch (const Error& error) {
+      const std::scoped_lock lock(mutex);
+      result.notes.push_back(fmt::format("{} has no listing: {}", ir::brief_name(kernel.name),
+                                         split_lines(error.what()).at(0)));
+    }
+  });
+}
+
+std::vector<std::size_t> slowest_first(const jit::ExecResult& result) {
+  std::vector<std::size_t> order(result.kernels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t i) { return result.kernels[i].time_us.value_or(0); });
+  return order;
+}
+
+std::string_view code_kind(const jit::ExecResult& result, const jit::ExecKernel& kernel) {
+  if (kernel.has_ptx) return "PTX";
+  return result.modules.at(kernel.module).text.empty() ? "none" : "SASS";
 }
 
 ProfiledKernel::ProfiledKernel(const ExecReport& report, std::size_t kernel,
@@ -55,12 +107,15 @@ std::string describe_run(const jit::ExecResult& result) {
       : result.signal != 0
           ? fmt::format("was ended by signal {} ({})", result.signal, strsignal(result.signal))
           : fmt::format("exited with {}", result.exit_code);
-  return fmt::format("{} on the CPU device, emulating the {}. The program {}.",
-                     count_launches(result.launch_count), result.options.gpu->name, ending);
+  const std::string device =
+      result.options.on_gpu ? result.device
+                            : fmt::format("CPU device, emulating the {}", result.options.gpu->name);
+  return fmt::format("{} on the {}. The program {}.", count_launches(result.launch_count), device,
+                     ending);
 }
 
 std::vector<std::string> exec_notes(const jit::ExecResult& result) {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = result.notes;
   if (!result.foreign_runtime.empty()) {
     notes.push_back(fmt::format(
         "{} has NVIDIA's CUDA runtime linked in statically, and that works only with "

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ptxlab/render_exec.hpp"
+#include "tools/render/text.hpp"
 
 namespace ptxlab::render {
 
@@ -20,6 +21,14 @@ struct ProfiledKernel {
 std::string heading_of(const jit::ExecKernel& kernel);
 /// "3 launches of 2 kernels on the CPU device, emulating the a100. The program exited with 0."
 std::string describe_run(const jit::ExecResult& result);
+
+/// Places in `result.kernels`.
+std::vector<std::size_t> slowest_first(const jit::ExecResult& result);
+/// "PTX", "SASS", or "none" if the code was not seen.
+std::string_view code_kind(const jit::ExecResult& result, const jit::ExecKernel& kernel);
+
+void write_gpu_kernels(Text& text, const jit::ExecResult& result);
+void write_captures(Text& text, const jit::ExecResult& result);
 
 /// The JSON of the whole report but for its launches, with a page for each profiled kernel.
 std::string exec_page_data(const ExecReport& report);

@@ -118,12 +118,20 @@ std::string exec_text(const ExecReport& report, const Options& options) {
   Text text(options);
   text.write("ptxlab: ", Style::bold).wrap(describe_run(result)).end_line();
   write_profiles(text, report);
+  if (result.options.on_gpu) write_gpu_kernels(text, result);
   write_errors(text, result);
+  write_captures(text, result);
   if (result.options.check) write_findings(text, result);
   for (const std::string& note : exec_notes(result)) {
     text.blank_line().write(note, Style::warning).end_line();
   }
-  return text.take();
+  std::string all = text.take();
+  for (const std::size_t index : slowest_first(result)) {
+    const auto listing = report.listings.find(index);
+    if (listing == report.listings.end() || result.options.kernels.empty()) continue;
+    all += "\n" + listing_text(listing->second, options);
+  }
+  return all;
 }
 
 }  // namespace ptxlab::render

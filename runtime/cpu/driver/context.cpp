@@ -76,6 +76,10 @@ void Context::start() {
   tell_agent(agent().context_started);
 }
 
+decltype(Agent::launch_beginning) Context::launch_watcher() const {
+  return agent().launch_beginning;
+}
+
 void Context::launch_ended(const LaunchEvent& event) {
   if (agent().launch_ended != nullptr) agent().launch_ended(handle, event);
 }

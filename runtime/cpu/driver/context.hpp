@@ -86,6 +86,7 @@ class Context final : public LaunchHost, public std::enable_shared_from_this<Con
 
   [[nodiscard]] std::optional<double> deadlock_patience() const override;
   void launch_ended(const LaunchEvent& event) override;
+  [[nodiscard]] decltype(Agent::launch_beginning) launch_watcher() const override;
 
   /// Stops the launches of every context that has any. Safe in a signal handler.
   static void cancel_all();

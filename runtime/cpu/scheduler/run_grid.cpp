@@ -138,6 +138,18 @@ void warn(const GridLaunch& launch, Fault& fault, std::string_view remark,
   std::fputs(text.c_str(), stderr);
 }
 
+void tell_watcher(const GridLaunch& launch, LaunchEvent event) {
+  const auto watcher = launch.host->launch_watcher();
+  if (watcher == nullptr) return;
+  std::vector<VariablePlace> variables = list_variables(launch);
+  for (VariablePlace& place : variables) {
+    if (place.space == AccessSpace::constant) place.address += launch.module->constant_bank();
+  }
+  event.variables = variables.data();
+  event.variable_count = variables.size();
+  watcher(event);
+}
+
 void deliver_output(GridLaunch& launch) {
   const std::string text = launch.output.take();
   if (text.empty()) return;
@@ -189,7 +201,9 @@ std::optional<Fault> run_grid(GridLaunch& launch) {
       .reads_clock = launch.program->reads_clock,
       .work = launch.work,
       .plan = &plan,
-      .cluster = launch.cluster};
+      .cluster = launch.cluster,
+      .cooperative = launch.cooperative};
+  tell_watcher(launch, event);
 
   const Allocation workspace = launch.cooperative ? make_grid_workspace(launch) : Allocation{};
   launch.grid_workspace = workspace.address;

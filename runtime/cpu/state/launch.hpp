@@ -34,6 +34,8 @@ struct LaunchHost {
   /// or the host could still release it.
   [[nodiscard]] virtual std::optional<double> deadlock_patience() const = 0;
   virtual void launch_ended(const LaunchEvent& event) = 0;
+  /// Whom to tell before each launch; null if nobody.
+  [[nodiscard]] virtual decltype(Agent::launch_beginning) launch_watcher() const = 0;
 
  protected:
   ~LaunchHost() = default;

@@ -1,6 +1,6 @@
 #include "runtime/harness/timer/cupti.hpp"
 
-#include <cuda.h>
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <mutex>
@@ -16,15 +16,15 @@ namespace {
 
 std::string library_path() {
   if (std::string chosen = environment("PTXLAB_CUPTI"); !chosen.empty()) return chosen;
-  const std::string soname = fmt::format("libcupti.so.{}", CUDA_VERSION / 1000);
+  std::string soname = fmt::format("libcupti.so.{}", CUDA_VERSION / 1000);
+  // A process can have only one at work, so a program's own comes first.
+  if (dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) return soname;
   const auto found = find_toolkit_library(soname);
   return found ? found->library.native() : soname;
 }
 
 struct Library {
   using GiveBuffer = void(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records);
-  using TakeBuffer = void(CUcontext, std::uint32_t stream, std::uint8_t* buffer, std::size_t size,
-                          std::size_t used);
 
   template <class... Parameters>
   auto function(const char* name) const -> int (*)(Parameters...) {
@@ -69,14 +69,11 @@ void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* 
                  std::size_t /*size*/, std::size_t used) {
   Library& cupti = library();
   const std::scoped_lock lock(cupti.receiving);
-  for (KernelRecord* record = nullptr;
-       cupti.receiver != nullptr && cupti.next_record(buffer, used, &record) == 0;) {
-    const bool is_kernel = record->kind == static_cast<std::uint32_t>(Kind::serial) ||
-                           record->kind == static_cast<std::uint32_t>(Kind::concurrent);
-    if (!is_kernel || record->start == 0 || record->end < record->start) continue;
+  for_each_kernel(buffer, used, [&](const KernelRecord& record) {
+    if (cupti.receiver == nullptr || record.start == 0 || record.end < record.start) return;
     cupti.receiver->push_back(
-        {record->start, record->end, record->context, record->name != nullptr ? record->name : ""});
-  }
+        {record.start, record.end, record.context, record.name != nullptr ? record.name : ""});
+  });
   delete[] buffer;
 }
 
@@ -92,8 +89,22 @@ void flush() {
 
 }  // namespace
 
-int call(const char* function, void* parameters) {
-  return library().function<void*>(function)(parameters);
+void* address_of(const char* function) {
+  return reinterpret_cast<void*>(library().function<>(function));
+}
+
+void record_kernels(TakeBuffer* take) {
+  check(library().set_callbacks(give_buffer, take));
+  check(library().enable(static_cast<std::uint32_t>(Kind::concurrent)));
+}
+
+void for_each_kernel(std::uint8_t* buffer, std::size_t used,
+                     const std::function<void(const KernelRecord&)>& visit) {
+  for (KernelRecord* record = nullptr; library().next_record(buffer, used, &record) == 0;) {
+    if (is_one_of(record->kind, static_cast<std::uint32_t>(Kind::serial),
+                  static_cast<std::uint32_t>(Kind::concurrent)))
+      visit(*record);
+  }
 }
 
 void check(int result) { library().check(result); }

@@ -1,4 +1,4 @@
-// Runs another program on the CPU device, and follows what it launches.
+// Runs another program on the CPU device or on a GPU, and follows what it launches.
 #pragma once
 
 #include <cstddef>
@@ -27,6 +27,13 @@ struct ExecOptions {
   /// For a program that is given as a `.cu` file. Its `nvrtc_options` go to nvcc.
   CompileOptions compile;
   bool modelled_clock = false;
+  /// Run it on NVIDIA's driver, and time its kernels. What only the CPU device can do is refused.
+  bool on_gpu = false;
+  std::string capture_folder;  ///< If set, one launch of each kernel is saved there.
+  /// Names or globs of the kernels to capture, and on a GPU to list; empty for all.
+  std::vector<std::string> kernels;
+  std::uint64_t capture_skip = 0;  ///< The launches of each kernel that pass before the saved one.
+  std::uint64_t capture_limit = std::uint64_t{1} << 30;  ///< Bytes of memory in one capture.
 };
 
 /// A call that failed, or a launch that did.
@@ -41,6 +48,22 @@ struct ExecError {
   std::uint64_t count = 1;
 };
 
+/// What the driver gave a kernel on a GPU.
+struct ExecResources {
+  std::uint32_t registers = 0;
+  std::uint32_t static_shared_bytes = 0;
+  std::uint32_t local_bytes = 0;  ///< For each thread.
+};
+
+/// A launch that was saved, or that could not be.
+struct ExecCapture {
+  std::string kernel;
+  std::string file;     ///< Empty if it was refused.
+  std::string message;  ///< Why it was refused, or what a user of the file should know.
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t file_bytes = 0;
+};
+
 /// All launches of one kernel with one shape of block.
 struct ExecKernel {
   std::size_t module = 0;
@@ -49,6 +72,11 @@ struct ExecKernel {
   std::uint64_t launches = 0;
   std::optional<Profile> profile;  ///< Summed over them.
   std::vector<Finding> findings;   ///< Merged over them.
+  bool has_ptx = true;
+  /// The rest are known on a GPU only.
+  std::optional<double> time_us;  ///< Summed over them.
+  std::optional<ExecResources> resources;
+  std::uint64_t graph_launches = 0;
 };
 
 struct ExecLaunch {
@@ -57,7 +85,8 @@ struct ExecLaunch {
   /// It has `counts` for a kernel's first `ExecResult::detailed_launches`, and then only totals.
   std::optional<Profile> profile;
   std::vector<Finding> findings;
-  std::string failure;  ///< Empty if it ran to its end.
+  std::string failure;            ///< Empty if it ran to its end.
+  std::optional<double> time_us;  ///< On a GPU, if it had ended when the program did.
 };
 
 struct ExecResult {
@@ -73,7 +102,9 @@ struct ExecResult {
   /// The file in which NVIDIA's own CUDA runtime tried to start. It cannot, on the CPU device.
   std::string foreign_runtime;
 
-  std::vector<Source> modules;  ///< Without repeats. They have their text under `profile` only.
+  /// Without repeats. They have their text under `profile`, and on a GPU, where it is a cubin if
+  /// there is no PTX, and empty if the code was not seen.
+  std::vector<Source> modules;
   std::vector<ExecKernel> kernels;
   std::uint64_t launch_count = 0;
   std::vector<ExecLaunch> launches;  ///< The first `listed_launches`, in the order they ended.
@@ -81,6 +112,9 @@ struct ExecResult {
   std::vector<ExecError> api_errors;
   std::vector<Finding> copy_findings;  ///< In copies that the host asked for.
   bool read_clock = false;             ///< A kernel did.
+  std::string device;                  ///< The GPU's name; empty for the CPU device.
+  std::vector<ExecCapture> captures;
+  std::vector<std::string> notes;  ///< What the report lacks, and why.
 
   /// Whether there is a finding, a failed launch or a failed call.
   [[nodiscard]] bool has_errors() const;
