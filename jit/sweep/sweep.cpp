@@ -38,7 +38,7 @@ Definitions constants_of(const Source& source, const SweepOptions& options) {
 
 /// Of the files that arguments and variables are read from.
 std::string digest_of_inputs(const LaunchSpec& launch) {
-  std::string states = launch.capture.empty() ? "" : state_of(launch.capture);
+  std::string states = launch.capture.empty() ? "" : digest_of_capture(launch.capture);
   for (const std::string& type : launch.buffer_types) states += type;
   for (const auto* list : {&launch.arguments, &launch.variables}) {
     for (const std::string& text : *list) {

@@ -1,5 +1,6 @@
 #include "jit/unit/captured_launch.hpp"
 
+#include "jit/cache/record.hpp"
 #include "jit/unit/parameters.hpp"
 #include "ptx/support/fail.hpp"
 #include "ptx/support/strings.hpp"
@@ -26,6 +27,14 @@ const GpuModel* captured_model(const std::string& path) {
   if (path.empty()) return nullptr;
   const std::string name = capture::load(path)->gpu;
   return concerning(path, [&] { return &gpu_model(name); });
+}
+
+std::string digest_of_capture(const std::string& path) {
+  const auto captured = capture::load(path);
+  const LaunchSpec shape = with_captured_shape({.capture = path});
+  std::string all = pack(shape.grid, shape.block, shape.cluster, shape.shared, captured->arguments);
+  for (const capture::Region& region : captured->regions) all += digest(region.before);
+  return digest(all);
 }
 
 void add_declared_types(LaunchSpec& spec, const Source& source, const ptx::Signature& kernel) {

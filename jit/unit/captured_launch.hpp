@@ -18,6 +18,9 @@ LaunchSpec with_captured_shape(const LaunchSpec& changes);
 /// The model that a capture was made on; null if `path` is empty.
 const GpuModel* captured_model(const std::string& path);
 
+/// Of all that a launch takes from the capture.
+std::string digest_of_capture(const std::string& path);
+
 /// States the types of the buffers that the kernel's declaration knows, ahead of the user's own.
 void add_declared_types(LaunchSpec& spec, const Source& source, const ptx::Signature& kernel);
 
