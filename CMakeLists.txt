@@ -15,7 +15,14 @@ include(CudaToolkit)
 
 # `tools/dev` unpacks here the parts of the toolkit that the machine lacks.
 set(PTXLAB_CUDA_EXTRAS ${PROJECT_BINARY_DIR}/cuda/nvidia/cu13)
-ptxlab_find_toolkit(${PTXLAB_CUDA_EXTRAS})
+if(SKBUILD)
+  # pip has put NVIDIA's packages in a new folder, whatever an earlier build found.
+  unset(PTXLAB_CUDA_ROOT CACHE)
+  find_path(wheels include/cuda.h PATH_SUFFIXES nvidia/cu13 NO_CACHE PATHS ${CMAKE_PREFIX_PATH} NO_DEFAULT_PATH)
+  ptxlab_find_toolkit(${wheels})
+else()
+  ptxlab_find_toolkit(${PTXLAB_CUDA_EXTRAS})
+endif()
 if(NOT PTXLAB_CUDA_INCLUDE_DIR)
   message(FATAL_ERROR "No toolkit of CUDA 13 or later was found. Set CUDA_HOME or PTXLAB_CUDA_ROOT, "
                       "or let `tools/dev build` get one.")
@@ -59,6 +66,11 @@ target_link_options(ptxlab INTERFACE
 target_compile_features(ptxlab INTERFACE cxx_std_20)
 
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tools/python)
+endif()
+if(SKBUILD)
+  include(Wheel)
+elseif(PROJECT_IS_TOP_LEVEL)
   include(Install)
   include(Package)
 endif()

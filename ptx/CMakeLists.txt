@@ -6,6 +6,9 @@ ptxlab_part(support
 target_include_directories(ptxlab_support_part PUBLIC include)
 # The build's toolkit is tried at run time too. One in the build folder is found as `lib/ptxlab/cuda`.
 cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${PTXLAB_CUDA_ROOT} in_build)
+if(SKBUILD)
+  set(in_build TRUE)  # A wheel goes to other machines, and pip deletes what it built with.
+endif()
 target_compile_definitions(ptxlab_support_part PRIVATE
   "PTXLAB_BUILD_TOOLKIT=\"$<$<NOT:$<BOOL:${in_build}>>:${PTXLAB_CUDA_ROOT}>\"")
 

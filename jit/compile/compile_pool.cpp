@@ -1,4 +1,6 @@
 // Spreads compiles over this process and workers, one for each core.
+#include <pthread.h>
+
 #include <condition_variable>
 #include <filesystem>
 #include <memory>
@@ -18,6 +20,11 @@ struct Pool {
   std::vector<std::unique_ptr<WorkerProcess>> idle{
       WorkerProcess::is_installed() ? usable_cores() - 1 : 0};
 };
+
+Pool*& the_pool() {
+  static Pool* pool = new Pool;
+  return pool;
+}
 
 /// The right to compile, here or in one worker.
 class Lease {
@@ -59,8 +66,18 @@ class Lease {
 }  // namespace
 
 Compiled run_nvrtc_anywhere(std::string_view source, const CompileOptions& options) {
-  static Pool& pool = *new Pool;
-  return Lease(pool).compile(source, options);
+  return Lease(*the_pool()).compile(source, options);
+}
+
+void keep_nvrtc_out_of_process() {
+  if (!WorkerProcess::is_installed()) return;
+  const auto renew = [] {
+    Pool* const pool = the_pool() = new Pool{.busy_here = true};
+    pool->idle.emplace_back();
+  };
+  renew();
+  // A forked child must neither use its parent's workers nor end them.
+  pthread_atfork(nullptr, nullptr, renew);
 }
 
 }  // namespace ptxlab::jit

@@ -38,6 +38,9 @@ std::string build_program(std::string_view source, const CompileOptions& options
 /// `run_nvrtc`, in a worker process if this one is already compiling. NVRTC takes its compiles one
 /// at a time, however many threads ask.
 Compiled run_nvrtc_anywhere(std::string_view source, const CompileOptions& options);
+/// From now on that always uses a worker. While NVRTC compiles, its own handler of SIGINT ends the
+/// process, which an interpreter must survive. Call it before the first compile.
+void keep_nvrtc_out_of_process();
 
 /// NVRTC, or nvcc if that can compile what NVRTC cannot.
 Compiled run_compiler(std::string_view source, const CompileOptions& options);

@@ -102,7 +102,49 @@ std::optional<ElementType> pointee_of(const std::string& declaration) {
   return std::nullopt;
 }
 
+/// Unlike `number_types`, this knows the standard aliases and the vector types.
+std::optional<ElementType> element_of(std::string type, bool is_pointer) {
+  if (type.starts_with("std::")) type.erase(0, 5);
+  if (type == "size_t") return ElementType::u64;
+  if (type.ends_with("_t") && (type.starts_with("int") || type.starts_with("uint")) &&
+      !contains(type, "int8")) {
+    const std::size_t bits = type.find("int") + 3;
+    return parse_element_type(type.front() + type.substr(bits, type.size() - bits - 2));
+  }
+  if (is_pointer && (type.ends_with('2') || type.ends_with('3') || type.ends_with('4'))) {
+    type.pop_back();
+    if (type.starts_with('u')) type.erase(0, 1);
+  }
+  const auto* const found =
+      std::ranges::find(number_types, type, [](auto row) { return row.first; });
+  return found != number_types.end() ? std::optional(found->second) : std::nullopt;
+}
+
+DeclaredType declared_type(std::string declaration, bool is_mangled, std::size_t size) {
+  if (!is_mangled) declaration.resize(declaration.rfind(declared_name(declaration)));
+  const auto stars = std::ranges::count(declaration, '*');
+  std::vector<std::string> words = split_words(declaration.substr(0, declaration.find('*')));
+  DeclaredType type{.points_to_const = stars == 1 && std::ranges::count(words, "const") != 0};
+  std::erase_if(words,
+                [](const std::string& word) { return is_one_of(word, "const", "volatile"); });
+  if (stars <= 1) type.element = element_of(join(words, " "), stars == 1);
+  // Without a star, the source may have an alias of a pointer, or an array.
+  if (stars != 0 || is_mangled) type.is_pointer = stars != 0;
+  if (!type.is_pointer && type.element && size_of(*type.element) != size) type.is_pointer = true;
+  return type;
+}
+
 }  // namespace
+
+std::vector<DeclaredType> declared_types(const Source& source, const ptx::Signature& kernel) {
+  const auto mangled = mangled_declarations(kernel);
+  const std::vector<std::string> texts =
+      mangled ? *mangled : declarations(headings_in(source), kernel);
+  std::vector<DeclaredType> types(kernel.parameters.size());
+  for (std::size_t i = 0; texts.size() == types.size() && i < types.size(); ++i)
+    types[i] = declared_type(texts[i], mangled.has_value(), kernel.parameters[i].size);
+  return types;
+}
 
 Headings headings_in(const Source& source) {
   Headings headings;

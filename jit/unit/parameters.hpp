@@ -28,6 +28,16 @@ std::optional<ElementType> pointee_type(const Source& source, const ptx::Signatu
 /// The same question for each parameter. Empty if their types are not known.
 std::vector<bool> points_to_numbers(const Headings& headings, const ptx::Signature& kernel);
 
+/// What a caller may pass for a parameter. Whatever is empty is not known.
+struct DeclaredType {
+  std::optional<bool> is_pointer;
+  /// The number that it is or points to, or that a vector type such as `float4` is made of.
+  std::optional<ElementType> element;
+  bool points_to_const = false;
+};
+/// One for each parameter.
+std::vector<DeclaredType> declared_types(const Source& source, const ptx::Signature& kernel);
+
 /// For each shared array of several dimensions: the product of all but the last, where that can be
 /// worked out.
 std::map<std::string, std::uint64_t> shared_array_rows(const Source& source,

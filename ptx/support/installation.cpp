@@ -77,9 +77,11 @@ std::string private_file(std::string_view name) {
 }
 
 std::vector<fs::path> toolkit_roots() {
-  std::vector<fs::path> roots = {environment("CUDA_HOME"), PTXLAB_BUILD_TOOLKIT,
-                                 find_private_file("cuda"), environment("CUDA_PATH"),
-                                 "/usr/local/cuda"};
+  // In the Python package the private folder is `ptxlab/lib/ptxlab`, beside NVIDIA's packages.
+  const fs::path wheels = find_private_file("../../../nvidia/cu13");
+  std::vector<fs::path> roots = {environment("CUDA_HOME"), wheels.lexically_normal(),
+                                 PTXLAB_BUILD_TOOLKIT,     find_private_file("cuda"),
+                                 environment("CUDA_PATH"), "/usr/local/cuda"};
   std::erase(roots, fs::path());
   return roots;
 }

@@ -153,6 +153,16 @@ bool is_buffer(std::string_view text) {
   return trim(text).starts_with('@') || after_name(text) == '[';
 }
 
+std::optional<Alias> alias_in(std::string_view text, const Definitions& definitions) {
+  text = trim(text);
+  if (!text.starts_with('&')) return std::nullopt;
+  const std::size_t plus = std::min(text.find('+'), text.size());
+  const auto parameter = parse_number<std::size_t>(trim(text.substr(1, plus - 1)));
+  if (!parameter) fail(ErrorKind::usage, "expected &INDEX or &INDEX+BYTES");
+  if (plus == text.size()) return Alias{*parameter};
+  return Alias{*parameter, evaluate_size(text.substr(plus + 1), definitions, 0, INT64_MAX)};
+}
+
 bool is_uninitialised(std::string_view text) { return without_spaces(text).ends_with("]=uninit"); }
 
 HostArray make_buffer(std::string_view text, const Definitions& definitions, std::uint64_t seed) {
@@ -274,7 +284,7 @@ std::vector<std::optional<std::uint64_t>> scalar_arguments(const LaunchSpec& spe
     const std::string& text = spec.arguments[i];
     const ir::Parameter& parameter = kernel.parameters[i];
     if (is_buffer(text) || is_tensor_map(text) || is_struct(text) || parameter.is_array ||
-        parameter.size > sizeof(std::uint64_t))
+        parameter.size > sizeof(std::uint64_t) || trim(text).starts_with('&'))
       continue;
     const auto bytes = concerning(fmt::format("--arg '{}' (parameter {})", text, i),
                                   [&] { return make_value(text, spec.definitions, parameter); });

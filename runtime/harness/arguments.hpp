@@ -24,6 +24,13 @@ std::uint32_t evaluate_shared(const LaunchSpec& spec);
 /// True for "f32[8]", "f32[8]=i" and "@x.npy".
 bool is_buffer(std::string_view text);
 
+/// "&2" or "&2+64": the address of another parameter's buffer, plus some bytes.
+struct Alias {
+  std::size_t parameter = 0;
+  std::size_t offset = 0;
+};
+std::optional<Alias> alias_in(std::string_view text, const Definitions& definitions);
+
 /// True for "f32[8]=uninit", which is not to be written to the device.
 bool is_uninitialised(std::string_view text);
 

@@ -56,6 +56,7 @@ void parse_descr(std::string_view quoted, Header& header) {
     const char kind = header.complex ? 'f' : code[0] == 'b' ? 'u' : code[0];
     type = parse_element_type(fmt::format("{}{}", kind, *size * (header.complex ? 4 : 8)));
   }
+  if (descr == "bfloat16") type = ElementType::bf16;  // As ml_dtypes names it.
   if (!type) fail(ErrorKind::unsupported, "the element type '{}' is not supported", descr);
   header.type = *type;
 }

@@ -45,6 +45,16 @@ std::vector<std::byte> bytes_of(const T& value) {
   return {bytes.begin(), bytes.end()};
 }
 
+CUdeviceptr address_of(const Alias& alias, const DeviceArrays& arrays) {
+  const auto found = arrays.find(alias.parameter);
+  if (found == arrays.end())
+    fail(ErrorKind::usage, "parameter {} is not a buffer", alias.parameter);
+  const Memory& memory = found->second->memory;
+  if (alias.offset > memory.bytes())
+    fail(ErrorKind::usage, "that buffer has only {}", count_of(memory.bytes(), "byte"));
+  return memory.raw() + alias.offset;
+}
+
 void check_complete(const LaunchSpec& spec, const ptx::Signature& kernel) {
   if (!spec.capture.empty()) return capture::check_parameters(*capture::load(spec.capture), kernel);
   std::vector<std::string> missing;
@@ -117,6 +127,12 @@ PreparedLaunch::PreparedLaunch(const Module& module, const LaunchSpec& spec, Dev
         }));
     arguments_.push_back({values_.back().data(), values_.back().size()});
   }
+  for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
+    concerning(fmt::format("--arg '{}' (parameter {})", spec.arguments[i], i), [&] {
+      if (const auto alias = alias_in(spec.arguments[i], spec.definitions))
+        std::ranges::copy(bytes_of(address_of(*alias, arrays)), values_[i].begin());
+    });
+  }
   for (const std::string& assignment : spec.variables) {
     concerning(fmt::format("--set '{}'", assignment),
                [&] { set_variable(module, assignment, spec.definitions); });
@@ -168,12 +184,14 @@ std::vector<std::byte> PreparedLaunch::make_argument(const std::string& text,
     return bytes;
   }
   const std::string_view buffer = buffer_in(text);
-  if (!is_buffer(buffer)) return make_value(text, definitions, parameter);
+  const bool is_alias = alias_in(text, definitions).has_value();
+  if (!is_buffer(buffer) && !is_alias) return make_value(text, definitions, parameter);
   const bool holds_address = parameter.size == sizeof(CUdeviceptr) && !ir::is_float(parameter.type);
   if (!holds_address && !(is_tensor_map(text) && parameter.size == sizeof(CUtensorMap))) {
     fail(ErrorKind::usage, "the parameter is a .{}, which cannot hold {}", type_name(parameter),
          is_tensor_map(text) ? "a tensor map or its address" : "a buffer's address");
   }
+  if (is_alias) return bytes_of(CUdeviceptr{});  // Its buffer may be yet to be made.
 
   const DeviceArray& array = make_array(buffer, position, definitions, earlier);
   if (!is_tensor_map(text)) return bytes_of(array.memory.raw());

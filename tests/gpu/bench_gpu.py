@@ -1,8 +1,8 @@
 """Measures ptxlab on a GPU beside its peers: bench-gpu [PART...]
 
-The parts are accuracy, repeatability, sweeps, compiles, launches, findings, pipelines and
-instruments. A peer that is missing (Nsight Compute, Kernel Tuner, CuPy or compute-sanitizer)
-is left out.
+The parts are accuracy, repeatability, sweeps, compiles, launches, findings, pipelines,
+instruments and python. A peer that is missing (Nsight Compute, Kernel Tuner, CuPy, Triton or
+compute-sanitizer) is left out.
 """
 
 import csv
@@ -181,9 +181,22 @@ def instruments():
     probes.compare(run, TOOL, PARTS, FILES)
 
 
+def python():
+    sys.path.append(str(TREE / "python"))
+    for module in ("ptxlab._native", "cupy", "torch", "triton"):
+        try:
+            importlib.import_module(module)
+        except ImportError:
+            print(f"  skipped: {module} is not installed")
+            return
+    paths = os.pathsep.join(sys.path)
+    script = Path(__file__).with_name("python_launches.py")
+    print(run("env", f"PYTHONPATH={paths}", sys.executable, script)[0], end="")
+
+
 def main():
     every = (accuracy, repeatability, sweeps, compiles, launches, findings, pipelines, instruments)
-    parts = {part.__name__: part for part in every}
+    parts = {part.__name__: part for part in (*every, python)}
     chosen = sys.argv[2:] or list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(__doc__)

@@ -28,6 +28,10 @@ if [ $# -eq 0 ]; then
   done
   if "$tree/bin/ptxlab" devices --device gpu | grep -q sm_90; then "$tree/tests/test_probes" --no-intro || status=1; fi
   python3 "$PTXLAB_TEST_FILES/tests/gpu/exec_test.py" "$tree/bin/ptxlab" || status=1
+  if [ -d "$tree/python" ]; then
+    PYTHONPATH=$tree/python:$tree/python-packages python3 -B -m pytest -q -rs -p no:cacheprovider \
+      "$PTXLAB_TEST_FILES"/tests/python/test_*.py || status=1
+  fi
 fi
 PTXLAB_DEVICE=gpu "$tree/tests/test_gpu" --no-intro "$@" || status=1
 exit $status

@@ -1,0 +1,45 @@
+// Launches one kernel with Python's values.
+#pragma once
+
+#include "ptxlab/cpu_device.hpp"
+#include "tools/python/launch/arguments.hpp"
+#include "tools/python/launch/program.hpp"
+
+namespace ptxlab::python {
+
+class Launcher {
+ public:
+  /// `kernel` is its exact name.
+  Launcher(std::shared_ptr<Program> owner, const std::string& kernel);
+  Launcher(Launcher&&) = default;
+
+  /// A `stream` of `None` stands for the current one of the arrays' library.
+  void launch(nb::handle callee, nb::handle grid, nb::handle block, const nb::tuple& values,
+              std::uint32_t shared_bytes, nb::handle stream, nb::handle cluster, bool cooperative,
+              bool programmatic, double timeout_seconds);
+
+  std::shared_ptr<Program> program;
+  ptx::Signature signature;
+  std::vector<Parameter> parameters;
+
+ private:
+  struct Loaded {
+    Kernel kernel;
+    std::uint32_t allowed_shared_bytes = 0;
+  };
+
+  void launch_on_cpu(const LaunchConfig& config, Arguments& arguments, double timeout_seconds);
+  void launch_on_gpu(LaunchConfig config, Arguments& arguments, nb::handle stream,
+                     double timeout_seconds);
+  const Kernel& kernel_for(int gpu, const LaunchConfig& config);
+
+  std::map<int, Loaded> loaded_;  ///< By GPU. The GIL guards it.
+};
+
+/// From a number, or a sequence of up to three. `what` is for messages.
+Dim3 extent_of(const char* what, nb::handle value);
+
+/// To Python's `sys.stdout`, which a notebook shows.
+void print_output(const std::string& text);
+
+}  // namespace ptxlab::python
