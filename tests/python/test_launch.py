@@ -55,8 +55,9 @@ def test_scalars(run):
 def test_half(on_cpu):
     source = "#include <cuda_fp16.h>\n__global__ void k(__half h, float* out) { *out = h; }"
     kernel, out = on_cpu(source).kernel(), np.zeros(1, "f4")
-    for call in (kernel.launch, kernel.check):
-        call(1, 1, 0.1, out)
+    untyped = on_cpu(on_cpu(source.replace("__global__", 'extern "C" __global__')).ptx).kernel()
+    for call, h in [(kernel.launch, 0.1), (kernel.check, 0.1), (untyped.launch, np.float16(0.1))]:
+        call(1, 1, h, out)
         assert out[0] == 1638 / 16384
         out[0] = 0
 
@@ -170,6 +171,22 @@ def test_wrong_calls(saxpy, method, launch, message):
 def test_wrong_structs(program, value, message):
     with pytest.raises(ptxlab.Error, match=r"parameter 0 \(p\) of by_value: .*" + message):
         program.kernel("by_value").launch(1, 1, value, np.zeros(1))
+
+
+@pytest.mark.parametrize(
+    ("method", "option", "value"),
+    [
+        ("launch", "shared", -1),
+        ("launch", "timeout", "1"),
+        ("check", "timeout", -1),
+        ("profile", "sample", 0),
+        ("trace", "max_steps", 10**6),
+        ("check", "clock", "fast"),
+    ],
+)
+def test_wrong_options(saxpy, method, option, value):
+    with pytest.raises(ptxlab.Error, match=f"^{option}"):
+        getattr(saxpy, method)(1, 1, 1, 2.0, F, F, **{option: value})
 
 
 def test_vector_pointer(program):

@@ -64,7 +64,7 @@ def test_check(saxpy, xy):
 def test_trace(saxpy, xy):
     report = saxpy.trace(80, 128, 10240, 2.0, *xy, at_block=1, warp=2, lines=[3])
     fma = next(step for step in report.steps if step.text.startswith("fma"))
-    assert float(fma.writes[0].values[0]) == 7 * (128 + 64) - 1
+    assert float(fma.writes[0].lanes[0]) == 7 * (128 + 64) - 1
 
 
 def test_limit_on_instructions(saxpy, xy):

@@ -40,6 +40,22 @@ Value option(const nb::dict& options, const char* name, Value otherwise = {}) {
   return otherwise;
 }
 
+/// To the library, 0 would mean that it was not given.
+template <class Count>
+void read_count(const nb::dict& options, const char* name, Count& target,
+                std::uint64_t most = INT64_MAX) {
+  const auto given = option<std::optional<Count>>(options, name);
+  if (given == 0U) fail(ErrorKind::usage, "{} must be at least 1", name);
+  if (given > most) fail(ErrorKind::usage, "{} must be at most {}", name, most);
+  target = given.value_or(target);
+}
+
+inline double seconds_of(const nb::dict& options, const char* name, double otherwise = 0) {
+  const auto seconds = option<double>(options, name, otherwise);
+  if (!(seconds >= 0)) fail(ErrorKind::usage, "{}={}: it must not be negative", name, seconds);
+  return seconds;
+}
+
 /// The option's place among `names`, as an enumerator; empty if it was not given.
 template <class Enum>
 std::optional<Enum> choice(const nb::dict& options, const char* name,

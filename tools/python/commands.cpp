@@ -15,12 +15,6 @@ std::optional<CacheState> cache_of(const nb::dict& options) {
   return choice<CacheState>(options, "cache", {"cold", "warm"});
 }
 
-double seconds_of(const nb::dict& options, const char* name, double otherwise = 0) {
-  const auto seconds = option<double>(options, name, otherwise);
-  if (!(seconds >= 0)) fail(ErrorKind::usage, "{}={}: it must not be negative", name, seconds);
-  return seconds;
-}
-
 Rendering listing(jit::Inspection made, const std::shared_ptr<const render::Launch>& launch = {}) {
   const auto inspection = std::make_shared<const jit::Inspection>(std::move(made));
   return {[=] { return render::listing_json(*inspection, {}, launch.get()); },
@@ -65,9 +59,9 @@ struct Instrumented {
     how.profile = instrument == "profile";
     how.check = instrument == "check";
     how.limits.seconds = seconds_of(options, "timeout");
-    read_option(options, "max_instructions", how.limits.warp_instructions);
+    read_count(options, "max_instructions", how.limits.warp_instructions);
     read_option(options, "schedule_seed", how.schedule_seed);
-    read_option(options, "sample", how.profiling.sample_blocks);
+    read_count(options, "sample", how.profiling.sample_blocks);
     read_option(options, "stalls", how.stalls);
     read_option(options, "sass", sass);
     if (option<bool>(options, "timeline")) how.timeline.emplace();
@@ -87,8 +81,8 @@ struct Instrumented {
   void read_trace(const nb::dict& options, TraceOptions& trace) const {
     read_option(options, "at_block", trace.block);
     read_option(options, "warp", trace.warp);
-    read_option(options, "from_step", trace.first_step);
-    read_option(options, "max_steps", trace.max_steps);
+    read_count(options, "from_step", trace.first_step);
+    read_count(options, "max_steps", trace.max_steps, 100'000);
     const bool is_cuda = input.source.language == jit::Language::cuda;
     for (const auto line : option<std::vector<std::uint32_t>>(options, "lines"))
       (is_cuda ? trace.source_lines : trace.ptx_lines).push_back({line, line});
@@ -179,9 +173,8 @@ Rendering bench_command(const nb::list& sides, const nb::dict& options) {
                    .value_or(TimerMethod()),
       .bytes = option<std::string>(options, "bytes"),
       .flops = option<std::string>(options, "flops")};
-  read_option(options, "samples", how.timing.least_samples);
-  read_option(options, "samples", how.timing.most_samples);
-  if (how.timing.most_samples == 0) fail(ErrorKind::usage, "samples must be at least 1");
+  read_count(options, "samples", how.timing.least_samples);
+  read_count(options, "samples", how.timing.most_samples);
   std::vector<Input> inputs;
   for (const nb::handle side : sides) inputs.emplace_back(nb::cast<nb::dict>(side));
   return await([inputs, how](Task& task) {

@@ -37,20 +37,20 @@ jit::SweepOptions sweep_options(const Input& input, const nb::dict& options) {
       .cache = choice<CacheState>(options, "cache", {"cold", "warm"}),
       .adaptive = options["repeats"].is_none()};
   read_option(options, "where", how.constraints);
-  read_option(options, "budget", how.budget);
-  read_option(options, "time_budget", how.budget_seconds);
+  read_count(options, "budget", how.budget);
+  how.budget_seconds = seconds_of(options, "time_budget");
   read_option(options, "seed", how.seed);
-  read_option(options, "jobs", how.jobs);
+  read_count(options, "jobs", how.jobs);
   read_option(options, "expect", how.expect);
   read_option(options, "reference", how.reference);
   read_option(options, "outputs", how.outputs);
   read_option(options, "rtol", how.tolerance.relative);
   read_option(options, "atol", how.tolerance.absolute);
   read_option(options, "objective", how.objective);
-  read_option(options, "repeats", how.repeats);
-  read_option(options, "timeout", how.limits.seconds);
-  read_option(options, "max_instructions", how.limits.warp_instructions);
-  read_option(options, "sample", how.sample_blocks);
+  read_count(options, "repeats", how.repeats);
+  how.limits.seconds = seconds_of(options, "timeout", how.limits.seconds);
+  read_count(options, "max_instructions", how.limits.warp_instructions);
+  read_count(options, "sample", how.sample_blocks);
   read_option(options, "out", how.results_file);
   return how;
 }

@@ -84,11 +84,16 @@ Arguments::Arguments(const std::vector<Parameter>& parameters, const nb::tuple& 
 }
 
 void Arguments::add(const Parameter& parameter, nb::handle value, nb::handle callee) {
-  if (const auto number = number_in(value)) return add_number(parameter, *number);
+  if (PyLong_Check(value.ptr()) || PyFloat_CheckExact(value.ptr()))
+    return add_number(parameter, number_in(value).value());
   if (value.is_none()) {
     if (parameter.is_pointer == false) fail(ErrorKind::usage, "it is no pointer, and got None");
     if (takes_words_) words[parameter.index] = "0";
     return;
+  }
+  if (parameter.number || !parameter.declared.is_array) {
+    if (const nb::object own = as_python_number(value); own.is_valid())
+      return add_number(parameter, number_in(own).value());
   }
   if (Array array; from_known_library(value, array)) return add_array(parameter, std::move(array));
   if (takes_words_ && nb::isinstance<nb::str>(value)) {
@@ -96,7 +101,6 @@ void Arguments::add(const Parameter& parameter, nb::handle value, nb::handle cal
     return;
   }
   const nb::object adapted = adapters().attr("adapt")(value, callee, parameter.index);
-  if (const auto number = number_in(adapted)) return add_number(parameter, *number);
   if (nb::isinstance<Array>(adapted)) return add_array(parameter, nb::cast<Array>(adapted));
   add_struct(parameter, nb::cast<nb::tuple>(adapted));
 }

@@ -26,6 +26,7 @@ struct Exchange {
 struct Library {
   nb::handle type;
   const Exchange* exchange = nullptr;
+  nb::handle to_number;       ///< `int` or `float`, for a type of scalars.
   nb::handle current_stream;  ///< Gives an object whose `ptr` is the handle.
 };
 
@@ -44,6 +45,8 @@ const Library& library_of(nb::handle type) {
   }
   if (nb::object call = adapters().attr("current_stream_of")(type); !call.is_none())
     library.current_stream = call.release();
+  if (nb::object call = adapters().attr("number_type_of")(type); !call.is_none())
+    library.to_number = call.release();
   return libraries.emplace_back(library);
 }
 
@@ -134,6 +137,11 @@ Array from_capsule(nb::handle capsule) {
   Array array{.owner = nb::borrow(capsule)};
   describe(*static_cast<const Tensor*>(tensor), array);
   return array;
+}
+
+nb::object as_python_number(nb::handle object) {
+  const nb::handle to_number = library_of(object.type()).to_number;
+  return to_number.is_valid() ? to_number(object) : nb::object();
 }
 
 bool from_known_library(nb::handle object, Array& array) {

@@ -45,6 +45,8 @@ void read_memory(int gpu, std::uintptr_t address, std::span<std::byte> to);
 void update(const Array& array, std::span<const std::byte> from, const std::string& label);
 
 Array from_capsule(nb::handle capsule);
+/// For one of NumPy's scalars; otherwise null.
+nb::object as_python_number(nb::handle object);
 /// The quick way, for libraries that tell their current stream. False for any other object.
 bool from_known_library(nb::handle object, Array& array);
 

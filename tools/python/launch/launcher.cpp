@@ -144,12 +144,10 @@ Launcher::Launcher(std::shared_ptr<Program> owner, const std::string& kernel)
 }
 
 void Launcher::launch(nb::handle callee, nb::handle grid, nb::handle block, const nb::tuple& values,
-                      std::uint32_t shared_bytes, nb::handle stream, nb::handle cluster,
-                      bool cooperative, bool programmatic, double timeout_seconds) {
-  LaunchConfig config{.grid = extent_of("grid", grid),
-                      .shared_bytes = shared_bytes,
-                      .cooperative = cooperative,
-                      .programmatic = programmatic};
+                      nb::handle shared, nb::handle stream, nb::handle cluster, bool cooperative,
+                      bool programmatic, nb::handle timeout) {
+  LaunchConfig config{
+      .grid = extent_of("grid", grid), .cooperative = cooperative, .programmatic = programmatic};
   if (block.is_none() && signature.required_block) {
     const auto [x, y, z] = *signature.required_block;
     config.block = {x, y, z};
@@ -157,7 +155,11 @@ void Launcher::launch(nb::handle callee, nb::handle grid, nb::handle block, cons
     config.block = extent_of("block", block);
   }
   if (!cluster.is_none()) config.cluster = extent_of("cluster", cluster);
-  if (timeout_seconds < 0) fail(ErrorKind::usage, "the timeout must not be negative");
+  if (!nb::try_cast(shared, config.shared_bytes))
+    fail(ErrorKind::usage, "shared={}: expected a number of bytes", nb::repr(shared).c_str());
+  double timeout_seconds = 0;
+  if (!timeout.is_none() && !(nb::try_cast(timeout, timeout_seconds) && timeout_seconds >= 0))
+    fail(ErrorKind::usage, "timeout={}: expected seconds, or None", nb::repr(timeout).c_str());
   Arguments arguments(parameters, values, callee);
   if (program->gpu) return launch_on_gpu(config, arguments, stream, timeout_seconds);
   if (!stream.is_none()) fail(ErrorKind::usage, "a stream needs a GPU, and this is the CPU device");

@@ -15,8 +15,8 @@ class Launcher {
 
   /// A `stream` of `None` stands for the current one of the arrays' library.
   void launch(nb::handle callee, nb::handle grid, nb::handle block, const nb::tuple& values,
-              std::uint32_t shared_bytes, nb::handle stream, nb::handle cluster, bool cooperative,
-              bool programmatic, double timeout_seconds);
+              nb::handle shared, nb::handle stream, nb::handle cluster, bool cooperative,
+              bool programmatic, nb::handle timeout);
 
   std::shared_ptr<Program> program;
   ptx::Signature signature;

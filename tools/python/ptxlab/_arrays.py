@@ -111,19 +111,18 @@ def need_array(value: Any) -> _native.Array:
     return array
 
 
-def is_number(value: Any) -> bool:
-    """NumPy's scalars, and those that other packages add to them."""
-    return (
-        isinstance(value, numpy().generic)
-        and value.dtype.kind in "biufV"
-        and not (isinstance(value, numpy().void))
-    )
+def number_type_of(kind: type) -> type | None:
+    """Python's own for NumPy's scalars, and for those that other packages add, such as bfloat16."""
+    module = numpy()
+    if not issubclass(kind, module.generic):
+        return float if issubclass(kind, float) else None
+    if issubclass(kind, module.integer | module.bool_):
+        return int
+    return float if "float" in kind.__name__ else None
 
 
 def adapt(value: Any, kernel: Kernel, index: int) -> Any:
-    """A number, an array, or a struct's bytes with the arrays that it points to."""
-    if is_number(value):
-        return value.item()
+    """An array, or a struct's bytes with the arrays that it points to."""
     parameter = kernel._parameters[index]
     try:
         if isinstance(value, TensorMap):

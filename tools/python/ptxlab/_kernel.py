@@ -88,7 +88,7 @@ class Kernel:
         cluster: Extent | None = None,
         cooperative: bool = False,
         programmatic: bool = False,
-        timeout: float = 0,
+        timeout: float | None = None,
     ) -> None:
         """Runs it. Host arrays are copied in and back, and a GPU's are passed as they are.
 

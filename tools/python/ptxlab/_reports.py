@@ -128,6 +128,14 @@ class Profile(Listing):
         totals: Record = self.kernels[0].totals
         return totals
 
+    @property
+    def model(self) -> Record:
+        """The modelled `time_us`, and what limits it."""
+        if "model" not in self.kernels[0]:
+            raise Error("this profile has no modelled time; give model=True")
+        model: Record = self.kernels[0].model
+        return model
+
 
 class Check(Report):
     findings: list[Record]

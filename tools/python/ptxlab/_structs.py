@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _native
-from ._arrays import as_array, is_number, numpy
+from ._arrays import as_array, number_type_of, numpy
 from ._errors import Error
 
 Field = tuple[str, str, int, int]  # Its name, kind, offset and size, as the compiler has them.
@@ -60,7 +60,8 @@ def leaves_of(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 def fill(fields: list[Field], members: Sequence[Any], size: int) -> Packed:
     data, arrays = bytearray(size), []
     for (name, kind, offset, width), member in zip(fields, members, strict=True):
-        member = member.item() if is_number(member) else member
+        if to_number := number_type_of(type(member)):
+            member = to_number(member)
         try:
             if kind == "pointer" and member is None:
                 continue

@@ -124,7 +124,7 @@ class TritonKernel(Kernel):
         cluster: Extent | None = None,
         cooperative: bool = False,
         programmatic: bool = False,
-        timeout: float = 0,
+        timeout: float | None = None,
     ) -> None:
         """As `Kernel.launch`. The grid counts programs, and the block can be None."""
         grid, block, arguments, made = self._expand(grid, block, arguments, {"shared": shared})
