@@ -1,5 +1,6 @@
 #include "runtime/harness/timer/cupti.hpp"
 
+#include <cuda.h>
 #include <dlfcn.h>
 
 #include <algorithm>
