@@ -16,13 +16,12 @@ include(CudaToolkit)
 # `tools/dev` unpacks here the parts of the toolkit that the machine lacks.
 set(PTXLAB_CUDA_EXTRAS ${PROJECT_BINARY_DIR}/cuda/nvidia/cu13)
 if(SKBUILD)
-  # pip has put NVIDIA's packages in a new folder, whatever an earlier build found.
-  unset(PTXLAB_CUDA_ROOT CACHE)
-  find_path(wheels include/cuda.h PATH_SUFFIXES nvidia/cu13 NO_CACHE PATHS ${CMAKE_PREFIX_PATH} NO_DEFAULT_PATH)
-  ptxlab_find_toolkit(${wheels})
-else()
-  ptxlab_find_toolkit(${PTXLAB_CUDA_EXTRAS})
+  # pip puts NVIDIA's headers in a new folder for each build. They serve unless CUDA_HOME is set.
+  find_path(pip_toolkit include/cuda.h PATHS ENV CUDA_HOME ${CMAKE_PREFIX_PATH} PATH_SUFFIXES nvidia/cu13
+            NO_DEFAULT_PATH NO_CACHE)
+  set(PTXLAB_CUDA_ROOT ${pip_toolkit} CACHE PATH "The CUDA toolkit's folder" FORCE)
 endif()
+ptxlab_find_toolkit(${PTXLAB_CUDA_EXTRAS})
 if(NOT PTXLAB_CUDA_INCLUDE_DIR)
   message(FATAL_ERROR "No toolkit of CUDA 13 or later was found. Set CUDA_HOME or PTXLAB_CUDA_ROOT, "
                       "or let `tools/dev build` get one.")

@@ -8,4 +8,5 @@ add_dependencies(ptxlab_gpu_programs ptxlab_python)
 
 # Builds a wheel, installs it and a git URL in new environments, and runs the notebooks there.
 add_test(NAME python_slow COMMAND ${Python_EXECUTABLE} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/slow)
-set_tests_properties(python_slow PROPERTIES ENVIRONMENT ${paths} LABELS slow TIMEOUT 5400)
+set_tests_properties(python_slow PROPERTIES ENVIRONMENT "${paths};CUDA_HOME=${PTXLAB_CUDA_ROOT}"
+                     LABELS slow TIMEOUT 5400)

@@ -50,7 +50,11 @@ def test_build():
 @pytest.mark.parametrize("module", [ptx, ptxlab._native])
 def test_the_stubs_have_what_the_extension_has(module):
     def declared(body):
-        return {getattr(each, "name", None) or each.target.id for each in body if isinstance(each, ast.ClassDef | ast.FunctionDef | ast.AnnAssign)}
+        return {
+            getattr(each, "name", None) or each.target.id
+            for each in body
+            if isinstance(each, ast.ClassDef | ast.FunctionDef | ast.AnnAssign)
+        }
 
     def public(names):
         return {name for name in names if not name.startswith("_")}

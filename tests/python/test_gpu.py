@@ -140,11 +140,23 @@ def test_instruments(saxpy, torch):
     timed = saxpy.bench(80, 128, 10240, 2.0, x, y)
     assert 0.5 < timed.time_us < 10
     assert (timed.timer, y[3].item()) == ("cupti", 20)
-    assert len(saxpy.profile(80, 128, 10240, 0, x, y, timeline=True).kernels[0].timeline.blocks) == 80
+    assert (
+        len(saxpy.profile(80, 128, 10240, 0, x, y, timeline=True).kernels[0].timeline.blocks) == 80
+    )
     # The element is inside PyTorch's allocation, but outside the view.
     for device in ("cpu", "gpu"):
         findings = saxpy.check(80, 128, 10240, 2.0, x[:-1], y, device=device).findings
         assert [finding.kind for finding in findings] == ["out-of-bounds"]
+
+
+def test_pytorchs_profiler_still_works(saxpy, torch):
+    x = torch.ones(128, device="cuda")
+    for _ in range(2):
+        assert saxpy.bench(1, 128, 128, 2.0, x, x).timer == "cupti"
+        with torch.profiler.profile() as profile:
+            saxpy.launch(1, 128, 128, 2.0, x, x)
+            torch.cuda.synchronize()
+        assert "saxpy" in [event.name for event in profile.events()]
 
 
 def test_sweep(torch):

@@ -37,5 +37,7 @@ assert x[1] == 5
 )
 def test_interrupt(call):
     command = [sys.executable, "-c", SCRIPT.replace("CALL", call)]
-    result = subprocess.run(command, start_new_session=True, timeout=60, capture_output=True, text=True)
+    result = subprocess.run(
+        command, start_new_session=True, timeout=60, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr

@@ -189,6 +189,13 @@ def test_wrong_options(saxpy, method, option, value):
         getattr(saxpy, method)(1, 1, 1, 2.0, F, F, **{option: value})
 
 
+def test_launch_is_the_same_through_its_class(saxpy, xy):
+    ptxlab.Kernel.launch(saxpy, 80, 128, 10240, 2.0, *xy)
+    assert xy[1][3] == 20
+    with pytest.raises(TypeError, match="'shard'"):
+        saxpy.launch(80, 128, 10240, 2.0, *xy, shard=4)
+
+
 def test_vector_pointer(program):
     v = np.array([4, 0, 0, 0], "f4")
     program.kernel("wide").launch(1, 1, v)

@@ -104,7 +104,10 @@ def test_the_tool():
 
 def test_import_loads_little():
     code = "import sys, ptxlab; print(*sys.modules, open('/proc/self/maps').read())"
-    assert not re.search(r"numpy|libcuda|libnvrtc|libptxlab_cpu", python("-c", code).stdout.replace("python-packages", ""))
+    assert not re.search(
+        r"numpy|libcuda|libnvrtc|libptxlab_cpu",
+        python("-c", code).stdout.replace("python-packages", ""),
+    )
 
 
 def test_the_manual():

@@ -15,7 +15,9 @@ X = np.arange(256, dtype="f4")
 def sweep(strides=(0, 2, 1, 3), **options):
     y = np.zeros_like(X)
     options = {"objective": "global_load_sectors", "device": "cpu", "jobs": 1} | options
-    results = ptxlab.sweep(SOURCE, {"STRIDE": strides}, "N/64", 64, X, y, defines={"N": 256}, **options)
+    results = ptxlab.sweep(
+        SOURCE, {"STRIDE": strides}, "N/64", 64, X, y, defines={"N": 256}, **options
+    )
     assert not y.any()
     return results
 
@@ -26,7 +28,13 @@ def in_place(x, y):
 
 @pytest.mark.parametrize(
     "reference",
-    [lambda x, y: 2 * x, lambda x, y: {"y": 2.0 * x}, lambda x, y: [None, 2 * x], in_place, {"STRIDE": 1}],
+    [
+        lambda x, y: 2 * x,
+        lambda x, y: {"y": 2.0 * x},
+        lambda x, y: [None, 2 * x],
+        in_place,
+        {"STRIDE": 1},
+    ],
 )
 def test_ranking(reference):
     calls = []
@@ -48,7 +56,9 @@ def test_resuming(tmp_path, capsys):
     assert "2 of 2 variants" in capsys.readouterr().out
     calls = []
     with pytest.warns(ptxlab.Note):
-        again = sweep([1, 2], out=tmp_path / "results.json", progress=lambda *call: calls.append(call))
+        again = sweep(
+            [1, 2], out=tmp_path / "results.json", progress=lambda *call: calls.append(call)
+        )
     assert (len(again), calls) == (2, [])
     assert [path.name for path in tmp_path.iterdir()] == ["results.json"]
 

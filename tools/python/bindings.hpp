@@ -25,6 +25,8 @@ void bind_commands(nb::module_& module);
 void bind_sweeps(nb::module_& module);
 void bind_editor(nb::module_ module);
 
+void set_python_error(const Error& error);
+
 /// Sets `target` unless the option is absent or `None`.
 template <class Value>
 void read_option(const nb::dict& options, const char* name, Value& target) {

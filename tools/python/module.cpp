@@ -2,28 +2,32 @@
 #include "tools/python/bindings.hpp"
 
 namespace ptxlab::python {
-namespace {
 
-void raise_in_python(const std::exception_ptr& thrown, void*) {
+void set_python_error(const Error& error) {
   constexpr std::array kinds = {"input", "usage", "unsupported", "limit"};
+  const bool is_compilers = dynamic_cast<const jit::CompileError*>(&error) != nullptr;
   try {
-    std::rethrow_exception(thrown);
-  } catch (const Error& error) {
-    const bool is_compilers = dynamic_cast<const jit::CompileError*>(&error) != nullptr;
     const nb::object type =
         nb::module_::import_("ptxlab._errors").attr(is_compilers ? "CompileError" : "Error");
     const nb::object raised = type(decoded(error.what()), kinds.at(static_cast<int>(error.kind())));
     PyErr_SetObject(type.ptr(), raised.ptr());
+  } catch (nb::python_error& other) {
+    other.restore();
   }
 }
 
-}  // namespace
 }  // namespace ptxlab::python
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace ptxlab::python;
   nb::set_leak_warnings(false);  // A notebook's objects live until the process ends.
-  nb::register_exception_translator(raise_in_python);
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const ptxlab::Error& error) {
+      set_python_error(error);
+    }
+  });
   ptxlab::jit::keep_nvrtc_out_of_process();
   module.attr("version") = PTXLAB_VERSION;
   bind_arrays(module);

@@ -85,6 +85,35 @@ void declare(Launcher& launcher, std::size_t index, const nb::dict& known) {
   }
 }
 
+/// `self` is the launcher and its Python kernel.
+PyObject* call_launch(PyObject* self, PyObject* const* values, Py_ssize_t count,
+                      PyObject* keywords) {
+  try {
+    nb::inst_ptr<Launcher>(PyTuple_GET_ITEM(self, 0))
+        ->launch(PyTuple_GET_ITEM(self, 1), {values, static_cast<std::size_t>(count)}, keywords);
+    Py_RETURN_NONE;
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const Error& error) {
+    set_python_error(error);
+  } catch (const nb::builtin_exception& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+/// A plain C function, as a method written in Python would add a tenth to the cost of a launch.
+nb::object bind_launch(nb::handle launcher, nb::handle kernel) {
+  static PyMethodDef method = {
+      "launch", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_launch)),
+      METH_FASTCALL | METH_KEYWORDS,
+      "launch(grid, block, /, *arguments, shared=0, stream=None, cluster=None, cooperative=False, "
+      "programmatic=False, timeout=None)\n--\n\nRuns the kernel. See help(ptxlab.Kernel.launch)."};
+  return nb::steal(PyCFunction_New(&method, nb::make_tuple(launcher, kernel).ptr()));
+}
+
 }  // namespace
 
 Input::Input(const nb::dict& given)
@@ -193,7 +222,7 @@ void bind_programs(nb::module_& module) {
       .def_prop_ro("parameters", [](const Launcher& self) { return self.parameters; })
       .def_prop_ro("module", [](const Launcher& self) { return self.program; })
       .def("declare", declare)
-      .def("launch", &Launcher::launch, any, any, any, any, any, any, any, any, any, any);
+      .def("bind", bind_launch);
   module.def(
       "extent",
       [](const char* what, nb::handle value) {

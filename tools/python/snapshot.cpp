@@ -45,7 +45,7 @@ class Snapshot {
   Snapshot(const Launcher& launcher, nb::handle callee, const nb::tuple& values,
            const std::string& folder)
       : parameters_(launcher.parameters),
-        arguments_(parameters_, values, callee, true),
+        arguments_(parameters_, {PySequence_Fast_ITEMS(values.ptr()), values.size()}, callee, true),
         regions_(arguments_.regions()) {
     for (const Region& region : regions_) add(region, folder);
     for (const Parameter& parameter : parameters_) {

@@ -11,7 +11,6 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 HIDDEN = ("PYTHONPATH", "CUDA_HOME", "CUDA_PATH")
-# With the compiler's usual name, ccache has most of the wheel from the usual build.
 ENVIRONMENT = {"CXX": "c++"} | {k: v for k, v in os.environ.items() if k not in HIDDEN}
 SMOKE = """
 import numpy as np, ptxlab
@@ -30,8 +29,8 @@ for name in ("libcuda.so.1", "libcuda.so"):
 """
 
 
-def run(*command, cwd=None):
-    result = subprocess.run(command, env=ENVIRONMENT, cwd=cwd, capture_output=True, text=True)
+def run(*command, cwd=None, env=ENVIRONMENT):
+    result = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
     return result.stdout
 
@@ -45,7 +44,9 @@ def new_environment(folder):
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     programs = new_environment(folder / "environment")
-    run(programs / "pip", "wheel", "--no-deps", "-w", folder, ROOT)
+    # With the usual build's compiler and toolkit, ccache has most of the wheel.
+    usual = ENVIRONMENT | {"CUDA_HOME": os.environ.get("CUDA_HOME", "")}
+    run(programs / "pip", "wheel", "--no-deps", "-w", folder, ROOT, env=usual)
     tools = ("pandas", "pytest", "nbclient", "ipykernel")
     run(programs / "pip", "install", "--no-compile", *folder.glob("*.whl"), *tools)
     return programs
@@ -69,7 +70,9 @@ def test_triton(programs):
     assert "skipped" not in run(programs / "pytest", "-q", "-p", "no:cacheprovider", tests)
 
 
-@pytest.mark.parametrize(("name", "shown"), [("tour", "6 of 6 variants"), ("assignment", "mine,40,20,0,0,60")])
+@pytest.mark.parametrize(
+    ("name", "shown"), [("tour", "6 of 6 variants"), ("assignment", "mine,40,20,0,0,60")]
+)
 def test_notebook(programs, tmp_path, name, shown):
     shipped = next(programs.parent.glob("lib/*/site-packages/ptxlab/notebooks"))
     shutil.copytree(shipped, tmp_path, dirs_exist_ok=True)
@@ -80,7 +83,7 @@ def test_notebook(programs, tmp_path, name, shown):
 
 
 def test_git_url(tmp_path):
-    """It has what is committed."""
+    """It has what is committed, and builds with the headers of NVIDIA's packages."""
     if not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
     programs = new_environment(tmp_path)

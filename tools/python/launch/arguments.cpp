@@ -69,7 +69,7 @@ std::optional<Number> number_in(nb::handle value) {
   fail(ErrorKind::usage, "the integer does not fit in 64 bits");
 }
 
-Arguments::Arguments(const std::vector<Parameter>& parameters, const nb::tuple& values,
+Arguments::Arguments(const std::vector<Parameter>& parameters, std::span<PyObject* const> values,
                      nb::handle callee, bool takes_words)
     : takes_words_(takes_words) {
   if (values.size() != parameters.size()) {
@@ -95,13 +95,15 @@ void Arguments::add(const Parameter& parameter, nb::handle value, nb::handle cal
     if (const nb::object own = as_python_number(value); own.is_valid())
       return add_number(parameter, number_in(own).value());
   }
-  if (Array array; from_known_library(value, array)) return add_array(parameter, std::move(array));
+  if (Array array; from_known_library(value, array, uses.empty() ? nullptr : &uses.back().array))
+    return add_array(parameter, std::move(array));
   if (takes_words_ && nb::isinstance<nb::str>(value)) {
     words[parameter.index] = nb::str(value).c_str();
     return;
   }
   const nb::object adapted = adapters().attr("adapt")(value, callee, parameter.index);
-  if (nb::isinstance<Array>(adapted)) return add_array(parameter, nb::cast<Array>(adapted));
+  if (nb::isinstance<Array>(adapted))
+    return add_array(parameter, Array(nb::cast<const Array&>(adapted)));
   add_struct(parameter, nb::cast<nb::tuple>(adapted));
 }
 
@@ -133,7 +135,7 @@ void Arguments::add_number(const Parameter& parameter, const Number& number) {
                            (is_float ? fmt::format("{:#}", to_double(number)) : to_string(number));
 }
 
-void Arguments::add_array(const Parameter& parameter, Array array) {
+void Arguments::add_array(const Parameter& parameter, Array&& array) {
   const bool holds_map = array.map && parameter.declared.size == sizeof(CUtensorMap);
   if (parameter.is_pointer == false && !holds_map)
     fail(ErrorKind::usage, "it is no pointer, and got {}", array.map ? "a tensor map" : "an array");

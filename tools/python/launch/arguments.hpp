@@ -46,8 +46,8 @@ class Arguments {
  public:
   /// `callee` is the Python kernel, which is asked about structs. With `takes_words`, a string is
   /// an argument as `--arg` takes it, and numbers are put in words too.
-  Arguments(const std::vector<Parameter>& parameters, const nb::tuple& values, nb::handle callee,
-            bool takes_words = false);
+  Arguments(const std::vector<Parameter>& parameters, std::span<PyObject* const> values,
+            nb::handle callee, bool takes_words = false);
 
   /// Of the arrays that are not on this GPU; by default, of all.
   [[nodiscard]] std::vector<Region> regions(std::optional<int> but_gpu = {}) const;
@@ -59,7 +59,7 @@ class Arguments {
  private:
   void add(const Parameter& parameter, nb::handle value, nb::handle callee);
   void add_number(const Parameter& parameter, const Number& number);
-  void add_array(const Parameter& parameter, Array array);
+  void add_array(const Parameter& parameter, Array&& array);
   void add_struct(const Parameter& parameter, const nb::tuple& value);
 
   bool takes_words_;

@@ -82,6 +82,13 @@ void describe(const Tensor& tensor, Array& array) {
   array.set_strides(tensor.strides, array.item_bytes);
 }
 
+/// The capsule is not marked as used, so it still frees the tensor when it goes.
+const Tensor& tensor_in(nb::handle capsule) {
+  const void* tensor = PyCapsule_GetPointer(capsule.ptr(), "dltensor");
+  if (tensor == nullptr) throw nb::python_error();
+  return *static_cast<const Tensor*>(tensor);
+}
+
 Memory idle_memory(int gpu, std::uintptr_t address, std::size_t bytes) {
   const Context context{Device(Driver::nvidia(), gpu)};
   context.synchronize();
@@ -131,11 +138,8 @@ void update(const Array& array, std::span<const std::byte> from, const std::stri
 }
 
 Array from_capsule(nb::handle capsule) {
-  // The capsule is not marked as used, so it still frees the tensor when it goes.
-  const void* tensor = PyCapsule_GetPointer(capsule.ptr(), "dltensor");
-  if (tensor == nullptr) throw nb::python_error();
   Array array{.owner = nb::borrow(capsule)};
-  describe(*static_cast<const Tensor*>(tensor), array);
+  describe(tensor_in(capsule), array);
   return array;
 }
 
@@ -144,7 +148,7 @@ nb::object as_python_number(nb::handle object) {
   return to_number.is_valid() ? to_number(object) : nb::object();
 }
 
-bool from_known_library(nb::handle object, Array& array) {
+bool from_known_library(nb::handle object, Array& array, const Array* earlier) {
   const Library& library = library_of(object.type());
   if (library.exchange != nullptr) {
     Tensor tensor;
@@ -165,15 +169,21 @@ bool from_known_library(nb::handle object, Array& array) {
     static const nb::handle keywords = Py_BuildValue("(N)", PyUnicode_InternFromString("stream"));
     static const nb::handle unordered = PyLong_FromLong(-1);
     const std::array call = {object.ptr(), unordered.ptr()};
-    const nb::object capsule =
+    nb::object capsule =
         nb::steal(PyObject_VectorcallMethod(method.ptr(), call.data(), 1, keywords.ptr()));
     if (!capsule.is_valid()) {
       PyErr_Clear();  // DLPack has no structs.
       return false;
     }
-    array = from_capsule(capsule);
+    describe(tensor_in(capsule), array);
+    array.owner = std::move(capsule);
+    array.library = &library;
+    const bool is_known =
+        earlier != nullptr && earlier->library == &library && earlier->gpu == array.gpu;
     array.stream =
-        as_stream(nb::cast<std::uintptr_t>(library.current_stream(array.gpu).attr(handle)));
+        is_known
+            ? earlier->stream
+            : as_stream(nb::cast<std::uintptr_t>(library.current_stream(array.gpu).attr(handle)));
   } else {
     return false;
   }

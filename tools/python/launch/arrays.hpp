@@ -33,6 +33,7 @@ struct Array {
   bool follows_stream = false;
   std::optional<TensorLayout> map;  ///< The kernel gets this tensor map of it.
   nb::object owner;
+  const void* library = nullptr;  ///< That told its stream.
 
   /// After `shape`. Each stride counts `unit` bytes; null stands for C's order.
   void set_strides(const std::int64_t* strides, std::size_t unit);
@@ -48,7 +49,8 @@ Array from_capsule(nb::handle capsule);
 /// For one of NumPy's scalars; otherwise null.
 nb::object as_python_number(nb::handle object);
 /// The quick way, for libraries that tell their current stream. False for any other object.
-bool from_known_library(nb::handle object, Array& array);
+/// `earlier` is another array of the same call, whose stream need not be asked for again.
+bool from_known_library(nb::handle object, Array& array, const Array* earlier = nullptr);
 
 /// The legacy stream has two handles.
 inline CUstream as_stream(std::uintptr_t handle) {

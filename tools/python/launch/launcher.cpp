@@ -112,6 +112,34 @@ std::uint32_t side_of(const char* what, nb::handle value, nb::handle whole) {
        what, nb::repr(whole).c_str());
 }
 
+/// The options of a launch that its `LaunchConfig` does not hold.
+struct Keywords {
+  void read(std::string_view name, nb::handle value, LaunchConfig& config) {
+    bool is_valid = true;
+    if (name == "shared") {
+      is_valid = nb::try_cast(value, config.shared_bytes);
+    } else if (name == "stream") {
+      stream = value;
+    } else if (name == "cluster") {
+      if (!value.is_none()) config.cluster = extent_of("cluster", value);
+    } else if (name == "cooperative" || name == "programmatic") {
+      is_valid =
+          nb::try_cast(value, name == "cooperative" ? config.cooperative : config.programmatic);
+    } else if (name == "timeout") {
+      is_valid = value.is_none() || (nb::try_cast(value, timeout_seconds) && timeout_seconds >= 0);
+    } else {
+      throw nb::type_error(
+          fmt::format("launch() got an unexpected keyword argument '{}'", name).c_str());
+    }
+    if (!is_valid)
+      fail(ErrorKind::usage, "{}={} is of the wrong type, or out of range", name,
+           nb::repr(value).c_str());
+  }
+
+  nb::handle stream = Py_None;
+  double timeout_seconds = 0;
+};
+
 }  // namespace
 
 Dim3 extent_of(const char* what, nb::handle value) {
@@ -143,27 +171,26 @@ Launcher::Launcher(std::shared_ptr<Program> owner, const std::string& kernel)
   parameters = parameters_of(unit.source(), signature);
 }
 
-void Launcher::launch(nb::handle callee, nb::handle grid, nb::handle block, const nb::tuple& values,
-                      nb::handle shared, nb::handle stream, nb::handle cluster, bool cooperative,
-                      bool programmatic, nb::handle timeout) {
-  LaunchConfig config{
-      .grid = extent_of("grid", grid), .cooperative = cooperative, .programmatic = programmatic};
-  if (block.is_none() && signature.required_block) {
+void Launcher::launch(nb::handle callee, std::span<PyObject* const> positional,
+                      PyObject* keywords) {
+  if (positional.size() < 2)
+    throw nb::type_error("launch() takes a grid, a block, and the arguments");
+  LaunchConfig config{.grid = extent_of("grid", positional[0])};
+  if (positional[1] == Py_None && signature.required_block) {
     const auto [x, y, z] = *signature.required_block;
     config.block = {x, y, z};
   } else {
-    config.block = extent_of("block", block);
+    config.block = extent_of("block", positional[1]);
   }
-  if (!cluster.is_none()) config.cluster = extent_of("cluster", cluster);
-  if (!nb::try_cast(shared, config.shared_bytes))
-    fail(ErrorKind::usage, "shared={}: expected a number of bytes", nb::repr(shared).c_str());
-  double timeout_seconds = 0;
-  if (!timeout.is_none() && !(nb::try_cast(timeout, timeout_seconds) && timeout_seconds >= 0))
-    fail(ErrorKind::usage, "timeout={}: expected seconds, or None", nb::repr(timeout).c_str());
-  Arguments arguments(parameters, values, callee);
-  if (program->gpu) return launch_on_gpu(config, arguments, stream, timeout_seconds);
-  if (!stream.is_none()) fail(ErrorKind::usage, "a stream needs a GPU, and this is the CPU device");
-  launch_on_cpu(config, arguments, timeout_seconds);
+  Keywords given;
+  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i)
+    given.read(nb::str(PyTuple_GET_ITEM(keywords, i)).c_str(),
+               positional.data()[positional.size() + i], config);
+  Arguments arguments(parameters, positional.subspan(2), callee);
+  if (program->gpu) return launch_on_gpu(config, arguments, given.stream, given.timeout_seconds);
+  if (!given.stream.is_none())
+    fail(ErrorKind::usage, "a stream needs a GPU, and this is the CPU device");
+  launch_on_cpu(config, arguments, given.timeout_seconds);
 }
 
 void Launcher::launch_on_cpu(const LaunchConfig& config, Arguments& arguments,

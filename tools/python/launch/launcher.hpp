@@ -13,10 +13,9 @@ class Launcher {
   Launcher(std::shared_ptr<Program> owner, const std::string& kernel);
   Launcher(Launcher&&) = default;
 
-  /// A `stream` of `None` stands for the current one of the arrays' library.
-  void launch(nb::handle callee, nb::handle grid, nb::handle block, const nb::tuple& values,
-              nb::handle shared, nb::handle stream, nb::handle cluster, bool cooperative,
-              bool programmatic, nb::handle timeout);
+  /// As `Kernel.launch` takes them: the grid, the block and the arguments, and after those a value
+  /// for each of the `keywords`, which may be null.
+  void launch(nb::handle callee, std::span<PyObject* const> positional, PyObject* keywords);
 
   std::shared_ptr<Program> program;
   ptx::Signature signature;

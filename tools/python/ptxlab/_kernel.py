@@ -68,6 +68,9 @@ class Kernel:
         self._launcher = program._compilation.launcher(name)
         self._parameters = self._launcher.parameters
         self._struct_fields: dict[int, list[tuple[str, str, int, int]] | None] = {}
+        self._launch = self._launcher.bind(self)
+        if type(self).launch is Kernel.launch:
+            self.__dict__["launch"] = self._launch  # The same call, without a Python frame.
         if not name:
             self._options["kernel"] = self._launcher.name
 
@@ -82,6 +85,7 @@ class Kernel:
         self,
         grid: Extent,
         block: Extent | None,
+        /,
         *arguments: Any,
         shared: int = 0,
         stream: Any = None,
@@ -95,17 +99,16 @@ class Kernel:
         With only PyTorch's or CuPy's arrays, it is queued in that library's current stream, or in
         `stream`. Otherwise this waits for it. `block` can be None if the kernel requires one size.
         """
-        self._launcher.launch(
-            self,
+        self._launch(
             grid,
             block,
-            arguments,
-            shared,
-            stream,
-            cluster,
-            cooperative,
-            programmatic,
-            timeout,
+            *arguments,
+            shared=shared,
+            stream=stream,
+            cluster=cluster,
+            cooperative=cooperative,
+            programmatic=programmatic,
+            timeout=timeout,
         )
 
     def profile(

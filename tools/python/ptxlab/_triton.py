@@ -77,6 +77,23 @@ class TritonKernel(Kernel):
         ]
         self._declare(getattr(source, "attrs", {}))
 
+        made = self._made
+        self._threads, self._shared = 32 * made.num_warps, made.shared
+        self._no_scratch = [None] * len(self._scratch)
+        self._shape = {
+            "cluster": made.num_ctas,
+            "cooperative": bool(getattr(made, "launch_cooperative_grid", False)),
+            "programmatic": bool(getattr(made, "launch_pdl", False)),
+        }
+        # Most kernels take their arguments as they come.
+        kinds = [source.signature[self._names[index]] for index in self._passed]
+        self._is_plain = (
+            all(isinstance(k, str) and not k.startswith(("constexpr", "tensordesc")) for k in kinds)
+            and len(kinds) + len(self._scratch) == len(self._parameters)
+            and not any(self._scratch)
+            and [*self._shape.values()] == [1, False, False]
+        )
+
     def _key(self, leaf: Leaf) -> tuple[int, ...]:
         """By which Triton lists its constants and attributes."""
         return self._paths[leaf.path[0]] + leaf.path[1:]
@@ -115,50 +132,27 @@ class TritonKernel(Kernel):
         return f"{self.name}({', '.join(str(self._names[i]) for i in self._passed)})"
 
     def launch(
-        self,
-        grid: Extent,
-        block: Extent | None,
-        *arguments: Any,
-        shared: int = 0,
-        stream: Any = None,
-        cluster: Extent | None = None,
-        cooperative: bool = False,
-        programmatic: bool = False,
-        timeout: float | None = None,
+        self, grid: Extent, block: Extent | None, /, *arguments: Any, **options: Any
     ) -> None:
         """As `Kernel.launch`. The grid counts programs, and the block can be None."""
-        grid, block, arguments, made = self._expand(grid, block, arguments, {"shared": shared})
-        self._launcher.launch(
-            self,
-            grid,
-            block,
-            arguments,
-            made["shared"],
-            stream,
-            cluster or made["cluster"],
-            cooperative or made["cooperative"],
-            programmatic or made["programmatic"],
-            timeout,
-        )
+        if self._is_plain and block is None and not options and len(arguments) == len(self._passed):
+            self._launch(grid, self._threads, *arguments, *self._no_scratch, shared=self._shared)
+            return
+        grid, block, arguments, options = self._expand(grid, block, arguments, options)
+        self._launch(grid, block, *arguments, **options)
 
     def _expand(
         self, grid: Any, block: Any, arguments: tuple[Any, ...], options: Options
     ) -> tuple[Any, Any, tuple[Any, ...], Options]:
-        made = self._made
-        threads, blocks = 32 * made.num_warps, made.num_ctas
+        threads, blocks = self._threads, self._made.num_ctas
         if block is not None and _native.extent("block", block) != (threads, 1, 1):
             raise Error(f"{self.name} was compiled for a block of {threads}; pass that, or None")
         x, y, z = _native.extent("grid", grid)
         values = self._flatten(arguments)
         for size in self._scratch:
             values.append(numpy().zeros(x * y * z * blocks * size, "u1") if size else None)
-        own = {
-            "cluster": blocks,
-            "cooperative": getattr(made, "launch_cooperative_grid", False),
-            "programmatic": getattr(made, "launch_pdl", False),
-        }
-        own |= options
-        own["shared"] = max(made.shared, options.get("shared", 0))
+        own = self._shape | {key: value for key, value in options.items() if value is not None}
+        own["shared"] = max(self._shared, options.get("shared", 0))
         return (x * blocks, y, z), threads, tuple(values), own
 
     def _flatten(self, arguments: tuple[Any, ...]) -> list[Any]:
