@@ -26,8 +26,8 @@ struct Exchange {
 struct Library {
   nb::handle type;
   const Exchange* exchange = nullptr;
-  nb::handle to_number;       ///< `int` or `float`, for a type of scalars.
-  nb::handle current_stream;  ///< Gives an object whose `ptr` is the handle.
+  PyObject* (*to_number)(PyObject*) = nullptr;  ///< For a type of scalars.
+  nb::handle current_stream;                    ///< Gives an object whose `ptr` is the handle.
 };
 
 /// The references are kept for good.
@@ -45,8 +45,8 @@ const Library& library_of(nb::handle type) {
   }
   if (nb::object call = adapters().attr("current_stream_of")(type); !call.is_none())
     library.current_stream = call.release();
-  if (nb::object call = adapters().attr("number_type_of")(type); !call.is_none())
-    library.to_number = call.release();
+  if (const nb::object number = adapters().attr("number_type_of")(type); !number.is_none())
+    library.to_number = number.is(nb::handle(&PyLong_Type)) ? PyNumber_Long : PyNumber_Float;
   return libraries.emplace_back(library);
 }
 
@@ -144,8 +144,11 @@ Array from_capsule(nb::handle capsule) {
 }
 
 nb::object as_python_number(nb::handle object) {
-  const nb::handle to_number = library_of(object.type()).to_number;
-  return to_number.is_valid() ? to_number(object) : nb::object();
+  const auto to_number = library_of(object.type()).to_number;
+  if (to_number == nullptr) return {};
+  nb::object number = nb::steal(to_number(object.ptr()));
+  if (!number.is_valid()) throw nb::python_error();
+  return number;
 }
 
 bool from_known_library(nb::handle object, Array& array, const Array* earlier) {
