@@ -31,6 +31,8 @@ if [ $# -eq 0 ]; then
   if [ -d "$tree/python" ]; then
     PYTHONPATH=$tree/python:$tree/python-packages python3 -B -m pytest -q -rs -p no:cacheprovider \
       "$PTXLAB_TEST_FILES"/tests/python/test_*.py || status=1
+  else
+    echo "SKIPPED: the Python package is not in $tree"
   fi
 fi
 PTXLAB_DEVICE=gpu "$tree/tests/test_gpu" --no-intro "$@" || status=1
