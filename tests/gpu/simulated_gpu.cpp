@@ -5,6 +5,7 @@
 // SIMULATED_SLOW=K makes every Kth sample take twice as long, at half the clock. SIMULATED_IDLE
 // runs no kernel at all. SIMULATED_LOG names a file that gets this process's number for each
 // sample. As the driver does, it loads the tool that CUDA_INJECTION64_PATH names.
+// SIMULATED_CLOCK gives CUPTI another profiler's clock.
 #include <cuda.h>
 #include <dlfcn.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -38,7 +40,9 @@ struct State {
   std::map<CUfunction, std::string> names;
   std::vector<KernelRecord> records;
   std::uint32_t kind = 0;
-  std::uint64_t now_ns = 1;
+  std::uint64_t now_ns = std::getenv("SIMULATED_CLOCK") != nullptr
+                             ? 1ULL << 59
+                             : 1'000'000'000ULL * std::time(nullptr);
   std::uint64_t samples = 0;
   std::minstd_rand random;  // NOLINT(cert-msc32-c, cert-msc51-cpp)
   void (*give_buffer)(std::uint8_t**, std::size_t*, std::size_t*) = nullptr;

@@ -149,16 +149,6 @@ def test_instruments(saxpy, torch):
         assert [finding.kind for finding in findings] == ["out-of-bounds"]
 
 
-def test_pytorchs_profiler_still_works(saxpy, torch):
-    x = torch.ones(128, device="cuda")
-    for _ in range(2):
-        assert saxpy.bench(1, 128, 128, 2.0, x, x).timer == "cupti"
-        with torch.profiler.profile() as profile:
-            saxpy.launch(1, 128, 128, 2.0, x, x)
-            torch.cuda.synchronize()
-        assert "saxpy" in [event.name for event in profile.events()]
-
-
 def test_sweep(torch):
     source = """#include <cuda_bf16.h>
     __global__ void twice(const __nv_bfloat16* x, __nv_bfloat16* y) {
@@ -192,3 +182,18 @@ def test_triton_gives_the_same_bytes(torch):
         ours.zero_()
         call(4, None, a, b, d)
         assert torch.equal(ours, theirs)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_beside_pytorchs_profiler(saxpy, torch):
+    """It comes last, as that profiler leaves CUPTI counting the host's cycles."""
+    x = torch.ones(1 << 26, device="cuda")
+    launch = (1 << 18, 256, 1 << 26, 0.0, x, x)
+    before = saxpy.bench(*launch).time_us
+    with torch.profiler.profile() as profile:
+        with pytest.raises(ptxlab.Error, match="PyTorch's profiler"):
+            saxpy.bench(*launch)
+        saxpy.launch(*launch)
+        torch.cuda.synchronize()
+    assert "saxpy" in [event.name for event in profile.events()]
+    assert saxpy.bench(*launch).time_us == pytest.approx(before, rel=0.1)

@@ -40,12 +40,26 @@ assert (y == 14).all()
 """
 
 
-def test_simulated_gpu():
+FOREIGN_CLOCK = """
+import numpy as np, pytest, ptxlab
+from conftest import SAXPY
+kernel, x = ptxlab.compile(SAXPY, arch="sm_80").kernel(), np.ones(32, "f4")
+with pytest.warns(ptxlab.Note, match="replaced its clock"):
+    assert kernel.bench(1, 32, 32, 2.0, x, x, samples=3, bytes=1, flops=1).timer == "events"
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "more"),
+    [(SCRIPT, {}), (FOREIGN_CLOCK, {"SIMULATED_CLOCK": "1"})],
+    ids=["arrays", "clock"],
+)
+def test_simulated_gpu(script, more):
     driver = os.environ.get("SIMULATED_GPU") or pytest.skip("needs the simulated GPU")
     names = dict.fromkeys(("PTXLAB_DRIVER", "PTXLAB_CUPTI", "PTXLAB_NVML"), driver)
     result = subprocess.run(
-        [sys.executable, "-B", "-c", SCRIPT],
-        env=os.environ | names | {"PTXLAB_DEVICE": "auto"},
+        [sys.executable, "-B", "-c", script],
+        env=os.environ | names | more | {"PTXLAB_DEVICE": "auto"},
         cwd=os.path.dirname(__file__),
         capture_output=True,
         text=True,

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cmath>
+#include <ctime>
 #include <mutex>
 #include <utility>
 
@@ -78,6 +80,17 @@ void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* 
   delete[] buffer;
 }
 
+/// CUPTI's own clock is the time of day, or under WSL the raw time since the start.
+bool is_recent(std::uint64_t time_ns) {
+  const auto is_within = [&](clockid_t clock, double seconds) {
+    timespec now{};
+    clock_gettime(clock, &now);
+    return std::abs(static_cast<double>(now.tv_sec) - 1e-9 * static_cast<double>(time_ns)) <
+           seconds;
+  };
+  return is_within(CLOCK_REALTIME, 86'400) || is_within(CLOCK_MONOTONIC_RAW, 5);
+}
+
 void receive_in(std::vector<KernelRun>* receiver) {
   const std::scoped_lock lock(library().receiving);
   library().receiver = receiver;
@@ -127,6 +140,8 @@ std::vector<KernelRun> Recording::take() {
   flush();
   const std::scoped_lock lock(library().receiving);
   std::ranges::sort(runs_, {}, &KernelRun::start_ns);
+  has_foreign_clock_ = !runs_.empty() && !is_recent(runs_.back().end_ns);
+  if (has_foreign_clock_) runs_.clear();
   return std::exchange(runs_, {});
 }
 

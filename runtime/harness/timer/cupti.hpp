@@ -79,14 +79,17 @@ class Recording {
   Recording& operator=(const Recording&) = delete;
   ~Recording();
 
-  /// The kernels that have ended, by their start.
+  /// The kernels that have ended, by their start. None if `has_foreign_clock()` turns out true.
   std::vector<KernelRun> take();
+  /// Another client has given CUPTI its own clock, for good. PyTorch's counts the host's cycles.
+  [[nodiscard]] bool has_foreign_clock() const { return has_foreign_clock_; }
 
   [[nodiscard]] Kind kind() const { return kind_; }
 
  private:
   Kind kind_;
   std::vector<KernelRun> runs_;
+  bool has_foreign_clock_ = false;
 };
 
 }  // namespace ptxlab::cupti

@@ -120,7 +120,10 @@ void Sampler::record(cupti::Kind kind) {
   }
 }
 
-void Sampler::give_up_cupti(const std::string& cause) {
+void Sampler::give_up_cupti(const std::string& symptom) {
+  const std::string cause = recording_ && recording_->has_foreign_clock()
+                                ? "another profiler in this process has replaced its clock"
+                                : symptom;
   recording_.reset();
   if (needs_cupti_) fail(ErrorKind::usage, "CUPTI was asked for, and cannot be used: {}", cause);
   uses_cupti_ = false;

@@ -61,7 +61,7 @@ class Sampler {
   double empty_launch_us();
   std::vector<double> read_clocks();
   void record(cupti::Kind kind);
-  void give_up_cupti(const std::string& cause);
+  void give_up_cupti(const std::string& symptom);
 
   Context context_;
   bool needs_cupti_;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
@@ -51,6 +52,13 @@ def checked(options: Any, kind: Any) -> Options:
     return {key: value for key, value in options.items() if value is not None}
 
 
+def check_cupti_is_free(device: str) -> None:
+    """CUPTI would hand one client's buffers to the other, which ends in a crash."""
+    torch = sys.modules.get("torch")
+    if device != "cpu" and torch and torch.autograd._profiler_enabled():
+        raise Error("ptxlab cannot time a kernel on a GPU while PyTorch's profiler is recording")
+
+
 @contextmanager
 def scratch_folder() -> Iterator[str]:
     import tempfile
@@ -65,6 +73,7 @@ class Kernel:
     def __init__(self, program: Program, name: str) -> None:
         self._options: Options = program._options | {"kernel": name}
         self._variables = program._variables
+        self._device = program.device
         self._launcher = program._compilation.launcher(name)
         self._parameters = self._launcher.parameters
         self._struct_fields: dict[int, list[tuple[str, str, int, int]] | None] = {}
@@ -131,6 +140,7 @@ class Kernel:
         """
         own = {"model": model, "cache": cache, "sample": sample, "sass": sass}
         own |= {"timeline": timeline, "stalls": stalls, **checked(options, RunOptions)}
+        check_cupti_is_free(options.get("device", self._device))
         return Profile(self._run("profile", grid, block, arguments, own))
 
     def check(
@@ -224,6 +234,7 @@ def bench_kernels(
     kernels: list[Kernel], grid: Any, block: Any, arguments: tuple[Any, ...], given: BenchOptions
 ) -> _native.Rendering:
     options = checked(given, BenchOptions)
+    check_cupti_is_free(options.get("device", kernels[0]._device))
     if "samples" in options and "time_budget" in options:
         raise Error("give samples or time_budget, not both")
     options |= {key: str(options[key]) for key in ("bytes", "flops") if key in options}
