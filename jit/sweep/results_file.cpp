@@ -27,6 +27,12 @@ std::optional<SweepResults> try_to_read(const std::string& path) {
   }
 }
 
+/// Whether two fingerprints differ only in the version of the timing model, which ends them.
+bool has_other_model(const SweepResults& old, const SweepResults& results) {
+  const auto rest = [](std::string_view text) { return text.substr(0, text.find("-model")); };
+  return rest(old.fingerprint) == rest(results.fingerprint);
+}
+
 }  // namespace
 
 ResultsFile::ResultsFile(std::string path, SweepResults& results) : path_(std::move(path)) {
@@ -51,6 +57,14 @@ ResultsFile::ResultsFile(std::string path, SweepResults& results) : path_(std::m
           "starting afresh: {} {}, and is now {}", path_,
           old ? "was written for a different source, launch or parameter space" : "holds no sweep",
           aside);
+      if (old && has_other_model(*old, results)) {
+        std::ranges::copy_if(old->trials, std::back_inserter(results.trials),
+                             [](const Trial& trial) { return trial.outcome != Outcome::correct; });
+        note_ = fmt::format(
+            "resuming: {} has {}, but from another version of the timing model, so the correct "
+            "variants are modelled again; the old times are in {}",
+            path_, count_of(old->trials.size(), "result"), aside);
+      }
     }
   }
   rewrite(results);

@@ -26,8 +26,8 @@ constexpr std::size_t default_budget = 100;
 constexpr double leading_ratio = 1.05;
 constexpr std::size_t most_retimed = 12;
 constexpr std::size_t least_checked = 3;
-/// Times from different timing models cannot be ranked together.
-constexpr int model_version = 2;
+/// Ends the fingerprint, since times from different timing models cannot be ranked together.
+constexpr std::string_view model_version = "-model2";
 
 /// The names that constraints and the objective may use, besides the parameters.
 Definitions constants_of(const Source& source, const SweepOptions& options) {
@@ -274,8 +274,8 @@ class Sweep {
       texts += pack(launch.cluster, launch.programmatic);
     texts += compiler_environment();
     if (!on_cpu) texts += pack(setup.cache, setup.adaptive);
+    if (ranking.needs_model() && setup.cache == CacheState::warm) texts += pack(setup.cache);
     if (setup.sample_blocks != 0) texts += pack(setup.sample_blocks);
-    if (ranking.needs_model()) texts += pack(setup.cache, model_version);
     if (on_cpu && options_.cache && !ranking.needs_model())
       note("--cache has no effect, because it applies only to a GPU's times and the model's");
     results_.fingerprint = digest(pack(
@@ -286,6 +286,7 @@ class Sweep {
         setup.limits, setup.verify_defines, setup.outputs, setup.tolerance, setup.expected,
         results_.parameters, options_.constraints, options_.reference,
         options_.earlier ? options_.earlier->fingerprint : ""));
+    if (ranking.needs_model()) results_.fingerprint += model_version;
     needs_reference_ = setup.expected.empty();
     retimes_ = !on_cpu && ranking.needs_times() && options_.adaptive;
     workers_.begin(setup, on_cpu && !ranking.needs_times());

@@ -207,7 +207,8 @@ void LaunchModel::add_utilisation(const Sm& sm, const MemorySystem& memory, cons
   std::erase_if(units, [](const auto& unit) { return unit.share == 0; });
   std::ranges::stable_sort(units, std::greater(), &ModelledTime::Utilisation::share);
   if (!units.empty()) result.cycles = std::max(result.cycles, units[0].share);
-  result.cycles = std::max(result.cycles, memory.first_atomic_at.value_or(0) + contended * placing_.blocks);
+  result.cycles =
+      std::max(result.cycles, memory.first_atomic_at.value_or(0) + contended * placing_.blocks);
   for (auto& unit : units) unit.share /= result.cycles;
 }
 

@@ -217,7 +217,9 @@ class MachineCounter {
     if (effects_of(instruction).order == ir::Order::mbarrier) {
       // A GPU has a unit of its own for these.
       if (polls(instruction) || instruction.opcode == ir::Opcode::mbarrier_init)
-        instruments::add_requests(gone, code_.site(site), polls(instruction) ? cpu::AccessKind::load : cpu::AccessKind::store, own);
+        instruments::add_requests(
+            gone, code_.site(site),
+            polls(instruction) ? cpu::AccessKind::load : cpu::AccessKind::store, own);
       return;
     }
     if (is_atomic(instruction)) {

@@ -249,8 +249,11 @@ double MemorySystem::store(std::span<const LineUse> lines, const Origin& origin,
 double MemorySystem::update(std::span<const LineUse> lines, const Origin& origin, bool returns,
                             double now) {
   if (!first_atomic_at) first_atomic_at = now;
- double done = now;
- for (const LineUse& use : lines) { const Place place = place_of(use, origin); const unsigned sectors = sectors_of(use.words); const double turns = std::max<int>(use.turns, std::popcount(sectors));
+  double done = now;
+  for (const LineUse& use : lines) {
+    const Place place = place_of(use, origin);
+    const unsigned sectors = sectors_of(use.words);
+    const double turns = std::max<int>(use.turns, std::popcount(sectors));
     quantile_ = draw();
     loaded_sectors += std::popcount(sectors);
     l1_misses += std::popcount(sectors);

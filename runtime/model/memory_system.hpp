@@ -73,7 +73,7 @@ class MemorySystem {
   double l1_misses = 0;
   double l1_fills = 0;  ///< Lines.
   double l2_misses = 0;
- std::optional<double> first_atomic_at;
+  std::optional<double> first_atomic_at;
 
  private:
   struct Place {

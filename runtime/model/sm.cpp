@@ -89,7 +89,8 @@ void Sm::start_block(const BlockPath& block, std::uint32_t slot, double now) {
     // A warp goes to the scheduler that has the fewest, and each block starts at another.
     for (std::size_t k = 0; k < schedulers.size(); ++k) {
       const std::size_t next = (started_ + i + k) % schedulers.size();
-      if (k == 0 || schedulers[next].seats < schedulers[warp.scheduler].seats) warp.scheduler = next;
+      if (k == 0 || schedulers[next].seats < schedulers[warp.scheduler].seats)
+        warp.scheduler = next;
     }
     ++schedulers[warp.scheduler].seats;
     schedulers[warp.scheduler].warps.push_back(&warp);
@@ -185,7 +186,8 @@ void Sm::finish(Warp& warp) {
   slot.latest_exit = std::max(slot.latest_exit, warp.time);
   if (--slot.running != 0) return release_if_all_wait(slot);
   const std::size_t count = warps_.size() / slots_.size();
-  for (const Warp& own : std::span(warps_).subspan(warp.slot * count, count)) --schedulers[own.scheduler].seats;
+  for (const Warp& own : std::span(warps_).subspan(warp.slot * count, count))
+    --schedulers[own.scheduler].seats;
   finishes.push_back(slot.latest_exit);
   const std::pair free(slot.latest_exit + parameters_.block_latency, warp.slot);
   emptied_.insert(std::ranges::upper_bound(emptied_, free), free);

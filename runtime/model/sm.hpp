@@ -50,8 +50,8 @@ class Sm {
     std::array<Unit, 2> banks;
     std::array<Queue, 2> queues;  ///< For global and local memory, and for the rest.
     std::vector<Warp*> warps;     ///< The oldest first.
-    std::uint32_t seats = 0;  ///< Its warps, and those that have ended before their blocks.
- Warp* latest = nullptr;
+    std::uint32_t seats = 0;      ///< Its warps, and those that have ended before their blocks.
+    Warp* latest = nullptr;
     const Warp* latest_reader = nullptr;  ///< Of registers.
     double next_turn = never;
   };
@@ -88,8 +88,8 @@ class Sm {
     std::uint32_t lanes = 0;
     std::uint32_t number = 0;
     std::uint32_t slot = 0;
- std::uint32_t scheduler = 0;
- double time = 0;  ///< Up to which its cycles are accounted for.
+    std::uint32_t scheduler = 0;
+    double time = 0;  ///< Up to which its cycles are accounted for.
     double issued_at = 0;
     double held_until = 0;  ///< By a unit.
     double fetched_at = 0;

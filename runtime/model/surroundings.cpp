@@ -43,7 +43,8 @@ struct Extent {
 /// Its sectors are left partly written, and were not read before.
 bool is_partial(const AllocationUse& use, const auto& count) {
   return use.read[Granule::word].one_block == 0 &&
-         std::invoke(count, use.written[Granule::word]) < 7 * std::invoke(count, use.written[Granule::sector]);
+         std::invoke(count, use.written[Granule::word]) <
+             7 * std::invoke(count, use.written[Granule::sector]);
 }
 
 /// The blocks that run `together` share what any of them fetches or writes.
@@ -82,7 +83,7 @@ Surroundings::Sharing sharing_of(const AllocationUse& use, const Placing& placin
           .pages_for_line =
               std::clamp(near(written[Granule::page]) / near(written[Granule::line]), 0.25, 1.0),
           .refilled = is_partial(use, all) ? unshared(written[Granule::line]) : 0,
-.fetched_words = unshared(use.read[Granule::word]),
+          .fetched_words = unshared(use.read[Granule::word]),
           .written_words = unshared(written[Granule::word])};
 }
 
@@ -157,7 +158,7 @@ Surroundings surroundings_of(const Recording& recording, const Placing& placing,
     sharing.sectors_in_line = use.written[Granule::sector].one_block /
                               std::max(use.written[Granule::line].one_block, 1.0);
     sharing.refilled = is_partial(use, &Footprint::one_block) ? 1 - sharing.kept : 0;
-}
+  }
   around.allocations.emplace_back();
   return around;
 }

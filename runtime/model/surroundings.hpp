@@ -36,7 +36,7 @@ struct Surroundings {
     double sectors_in_line = 4;  ///< That are written, as are the next two.
     double pages_for_line = 0.25;
     double refilled = 0;  ///< Of its written lines: those whose partial sectors DRAM must fill.
-/// For a scattered one: its halves of lines, and the part of them that the L2 can keep.
+    /// For a scattered one: its halves of lines, and the part of them that the L2 can keep.
     double range = 0;
     double kept = 1;
     /// As `fetched` and `written`, if the data lay side by side.

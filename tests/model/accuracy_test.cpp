@@ -83,8 +83,8 @@ TEST_CASE("the reason for a time agrees with the GPU's commonest stall" *
     INFO(std::string(name));
     const ModelAndGpu both = on_h100("studied", name);
     CHECK(both.model.limited_by == limit);
-    CHECK(std::ranges::max_element(both.sampled_stalls, {}, &StallSamples::value_type::second)->first ==
-          sampled);
+    CHECK(std::ranges::max_element(both.sampled_stalls, {}, &StallSamples::value_type::second)
+              ->first == sampled);
   }
 }
 

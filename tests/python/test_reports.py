@@ -119,3 +119,14 @@ def test_the_manual():
     for code in re.findall(r"```python\n(.*?)```", page.read_text().split("## PyTorch")[0], re.S):
         exec(code, names)
     assert "kernel" in names
+
+
+def test_a_capture_is_profiled_with_its_own_data(tmp_path):
+    (tmp_path / "saxpy.cu").write_text(SAXPY)
+    tool = [sys.executable, "-m", "ptxlab"]
+    launch = "--grid 2 --block 32 --arg 64 --arg 2 --arg f32[64]=i --arg f32[64]=1".split()
+    program = [*tool, "run", "saxpy.cu", *launch]
+    subprocess.run([*tool, "exec", "--capture", ".", "--", *program], cwd=tmp_path, check=True)
+    report = ptxlab.compile(tmp_path / "saxpy.launch").kernel().profile()
+    assert report.totals.global_load_sectors == 16
+    assert report.buffers[1].values[:3] == [1, 3, 5]

@@ -81,6 +81,11 @@ TEST_CASE("a sweep's file opens whole, and the sweep resumes from it") {
       CHECK_MESSAGE(shown.value(key, Json()) == value, key);
     CHECK_CONTAINS(release.run(release.offered.at("sweep").get<std::string>()).errors,
                    "resuming: sweep.json has 4 results");
+    // The release's timing model gave other times, which are kept but not ranked with today's.
+    CHECK(Json::parse(read_file(release.path("sweep.json.old"))) == stored);
+    const Json resumed = Json::parse(read_file(release.path("sweep.json")));
+    CHECK(resumed.at("results").size() == stored.at("results").size());
+    CHECK(resumed.at("results") != stored.at("results"));
   });
 }
 

@@ -41,7 +41,8 @@ TEST_CASE_FIXTURE(Tool, "a flag that is not honoured says so") {
         {"occupancy --block 64 --arch sm_90", "--arch has no effect without a FILE"},
         {"model latency --flops 1e9", "--flops has no effect on 'model latency'"},
         {"lab --size 3", "--size has no effect"},
-        {"sweep samples/kernels/saxpy.cu --param A=1 --cache warm", "--cache has no effect"}}) {
+        {"sweep samples/kernels/saxpy.cu --param A=1 --objective registers --cache warm",
+         "--cache has no effect"}}) {
     const ProcessResult result = run(line);
     CHECK(result.status == 0);
     CHECK_CONTAINS(result.errors, note);

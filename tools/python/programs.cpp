@@ -9,8 +9,10 @@ namespace ptxlab::python {
 namespace {
 
 jit::Source source_of(nb::handle named) {
+  const auto name = nb::cast<std::string>(named[0]);
   const auto text = nb::cast<nb::bytes>(named[1]);
-  return jit::make_source(nb::cast<std::string>(named[0]), {text.c_str(), text.size()});
+  if (name.ends_with(".launch")) return jit::read_source(name);
+  return jit::make_source(name, {text.c_str(), text.size()});
 }
 
 struct Compilation {

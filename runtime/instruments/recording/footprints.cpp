@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t most_allocations = 1 << 12;
 constexpr std::uint64_t lines_in_a_page = Granule::bytes[Granule::page] / line_bytes;
+constexpr std::uint64_t lines_between_allocations = (1ULL << 44) + 1021 * lines_in_a_page;
 
 /// Of global memory.
 template <class Block, class Visit>
@@ -28,7 +29,8 @@ void for_each_line(Block& block, Visit visit) {
   }
 }
 
-/// Returns the bytes of each.
+/// Returns the bytes of each. Each is moved to a place of its own, so that a modelled time does not
+/// depend on where the host put it.
 std::vector<double> name_allocations(const SeenBlocks& seen, AllocationLookup find_allocation) {
   std::map<std::uint64_t, std::size_t> numbers;
   std::vector<double> sizes;
@@ -46,6 +48,7 @@ std::vector<double> name_allocations(const SeenBlocks& seen, AllocationLookup fi
         sizes[number] = latest.bytes == 0 ? 1e18 : static_cast<double>(latest.bytes);
       }
       use.allocation = number;
+      use.line += (number + 1) * lines_between_allocations - latest.address / line_bytes;
     });
   }
   return sizes;
@@ -105,31 +108,36 @@ void measure_ranges(const SeenBlocks& seen, const std::vector<double>& sizes,
     use.is_scattered = irregular[i] && use.is_wide;
     // The blocks that were not seen reach somewhat further than those that were.
     const double margin = std::max(2.0, 32 / static_cast<double>(seen.spread.size()));
- const double reach = std::min(sizes[i], margin * line_bytes * static_cast<double>(use.lines));
+    const double reach = std::min(sizes[i], margin * line_bytes * static_cast<double>(use.lines));
     for (std::size_t granule = 0; granule < Granule::count; ++granule)
       use.read[granule].limit = use.written[granule].limit =
           std::ceil(reach / Granule::bytes[granule]);
   }
 }
 
-/// A permutation such as `i * K % N` moves every block alike, but fills the L2 as a random one does.
-/// Strides that are large powers of two do not: they come back to a line only after all the others.
+/// A permutation such as `i * K % N` moves every block alike, but fills the L2 as a random one
+/// does. Strides that are large powers of two do not: they come back to a line only after all the
+/// others.
 void find_permutations(const SeenBlocks& seen, std::vector<AllocationUse>& uses) {
   constexpr std::uint64_t large_stride = 32;  // In lines.
   std::vector<std::uint64_t> strides(uses.size());
   for (const WarpStream& warp : *seen.spread[0]) {
     for (const Request& request : warp.requests) {
       if (request.space != cpu::AccessSpace::global) continue;
-      for (const LineUse& use : warp.lines_of(request)) strides[use.allocation] |= use.line - warp.lines[request.first_line].line;
+      for (const LineUse& use : warp.lines_of(request))
+        strides[use.allocation] |= use.line - warp.lines[request.first_line].line;
     }
   }
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    const auto& touched = uses[i].read[Granule::line].one_block != 0 ? uses[i].read : uses[i].written;
+    const auto& touched =
+        uses[i].read[Granule::line].one_block != 0 ? uses[i].read : uses[i].written;
     const Footprint& lines = touched[Granule::line];
     const bool is_unshared = lines.measured[0][1] > 3.5 * lines.one_block;
-    uses[i].is_scattered |= uses[i].is_wide && is_unshared && strides[i] % large_stride != 0 &&
-                            touched[Granule::sector].one_block < 1.5 * lines.one_block && lines.one_block * seen.grid_blocks > 1.5 * lines.limit &&
-                            lines.measured[1][1] >= (seen.patch.size() > 1 ? 1.75 : 1) * lines.measured[0][1];
+    uses[i].is_scattered |=
+        uses[i].is_wide && is_unshared && strides[i] % large_stride != 0 &&
+        touched[Granule::sector].one_block < 1.5 * lines.one_block &&
+        lines.one_block * seen.grid_blocks > 1.5 * lines.limit &&
+        lines.measured[1][1] >= (seen.patch.size() > 1 ? 1.75 : 1) * lines.measured[0][1];
   }
 }
 
@@ -287,7 +295,7 @@ void survey_memory(const SeenBlocks& seen, AllocationLookup find_allocation, Rec
   }
   mark_common_lines(seen.spread);
   measure_footprints(seen.patch, recording.allocations);
- find_permutations(seen, recording.allocations);
+  find_permutations(seen, recording.allocations);
   // One slice of the L2 holds a page, and updates its sectors in turn.
   recording.contended_atomics = find_contention(
       seen, lines_in_a_page, [](const Request&, const LineUse& use) { return use.turns; });

@@ -14,7 +14,7 @@ struct SeenBlocks {
     double instructions = 0;  ///< With those after its streams were cut short.
   };
   double grid_blocks = 0;
- std::vector<Block> all;
+  std::vector<Block> all;
   std::vector<BlockStream*> spread;                    ///< Over the grid, in its order.
   std::vector<std::vector<const BlockStream*>> patch;  ///< Rows of neighbours.
 };

@@ -117,7 +117,7 @@ Recorder::Recorder(const cpu::LaunchEvent& event, const std::shared_ptr<const Ob
   recording_->cluster_blocks = instruments::volume(event.cluster);
   const std::uint64_t count = instruments::volume(event.grid);
   grid_blocks_ = static_cast<double>(count);
- const std::uint64_t candidates = sample.empty() ? count : sample.size();
+  const std::uint64_t candidates = sample.empty() ? count : sample.size();
   const std::uint64_t replayed =
       std::min(candidates, std::clamp<std::uint64_t>(count / 16, 4, most_replayed_blocks));
   for (const std::uint64_t i : instruments::spread_over(candidates, replayed)) {

@@ -65,7 +65,7 @@ class Recorder {
   std::vector<std::vector<std::uint64_t>> patch_;  // Rows of neighbouring blocks.
   std::uint64_t most_instructions_ = 0;            // For each warp, as is `most_lines_`.
   std::uint64_t most_lines_ = 0;
- double grid_blocks_ = 0;
+  double grid_blocks_ = 0;
 };
 
 }  // namespace ptxlab::model

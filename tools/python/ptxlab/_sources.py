@@ -74,6 +74,8 @@ def named_bytes(source: object, name: str | None) -> tuple[str, bytes]:
     if not isinstance(source, str | os.PathLike):
         hint = "; pass what its launch or warmup() returns" if hasattr(source, "warmup") else ""
         raise Error(f"expected source, PTX or a path, and got {type(source).__name__}{hint}")
+    if os.fspath(source).endswith(".launch"):
+        return os.fspath(source), b""  # The library reads a capture itself.
     try:
         with open(source, "rb") as file:
             return name or os.fspath(source), file.read()
