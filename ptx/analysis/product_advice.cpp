@@ -190,7 +190,7 @@ class ProductAdvisor {
 double tensor_cycles(const WarpgroupProduct& product, const TimingParameters& timing) {
   // The rate is for 16-bit factors, and it doubles as their width halves.
   return 2.0 * product.shape.m * product.shape.n * product.a_depth() * bit_width(product.a_type) /
-         16 / timing.tensor_flops;
+         16 / timing.wgmma_flops;
 }
 
 void advise_on_products(const Subject& subject, Advisor& advisor) {

@@ -10,6 +10,7 @@ TEST_CASE("posing as a recorded card, the CPU device has its attributes and give
   int cards = 0;
   for (const auto& file :
        std::filesystem::directory_iterator(source_folder() + "/tests/gpu/recordings")) {
+    if (file.path().extension() != ".json") continue;
     const auto recording = nlohmann::json::parse(read_file(file.path()));
     INFO(recording.at("card"));
     REQUIRE(recording.at("version") == 1);

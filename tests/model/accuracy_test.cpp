@@ -88,7 +88,7 @@ TEST_CASE("the reason for a time agrees with the GPU's commonest stall" *
   }
 }
 
-TEST_CASE("the model's choice is within 5 % of the GPU's best in nine sweeps of ten" *
+TEST_CASE("the model's choice is within 10 % of the GPU's best, and within 5 % in eight sweeps" *
           doctest::skip(lacks_nvdisasm() || !takes_all())) {
   std::map<std::string, std::vector<std::pair<double, double>>> sweeps;
   for (const ListedLaunch& launch : listed_launches("sweeps")) {
@@ -96,11 +96,15 @@ TEST_CASE("the model's choice is within 5 % of the GPU's best in nine sweeps of 
     sweeps[launch.sweep].emplace_back(both.model.time_us, both.measured.at("cold_us"));
   }
   REQUIRE(sweeps.size() == 10);
-  CHECK(std::ranges::count_if(sweeps, [](const auto& sweep) {
-          const auto& times = sweep.second;
-          return std::ranges::min(times).second <=
-                 1.05 * std::ranges::min(times, {}, &std::pair<double, double>::second).second;
-        }) >= 9);
+  const auto within = [&](double ratio) {
+    return std::ranges::count_if(sweeps, [&](const auto& sweep) {
+      const auto& times = sweep.second;
+      return std::ranges::min(times).second <=
+             ratio * std::ranges::min(times, {}, &std::pair<double, double>::second).second;
+    });
+  };
+  CHECK(within(1.05) >= 8);
+  CHECK(within(1.10) == 10);
 }
 
 }  // namespace

@@ -139,7 +139,6 @@ ClockModel::ClockModel(const GpuModel& gpu, const GridLaunch& launch)
                  {1e18, parameters.dram_latency}};
   }
   const auto reloads = find_reloads(launch.module->ptx().functions[launch.kernel]);
-  const FormCost* constant = table != nullptr ? table->find("ld.const.f32") : nullptr;
   const Program& program = *launch.program;
   std::map<std::string, Timing> known;
   timings.resize(program.ops.size());
@@ -153,8 +152,8 @@ ClockModel::ClockModel(const GpuModel& gpu, const GridLaunch& launch)
                     timing_by_unit(*instruction, gpu, parameters));
     }
     Timing& timing = timings[i] = entry->second;
-    if (timing.calls && constant != nullptr && reloads.contains(instruction)) {
-      timing.first_source_latency += static_cast<float>(constant->latency_cycles.value_or(0));
+    if (timing.calls && reloads.contains(instruction)) {
+      timing.first_source_latency += static_cast<float>(parameters.constant_latency);
       timing.holds_warp = timing.first_source_latency;
     }
   }
