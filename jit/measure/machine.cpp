@@ -82,8 +82,11 @@ class MachineSurvey : Survey {
     set("l2_latency", read_off(gpu.l2_bytes / 8192.0));
     set("dram_latency", read_off(1e9));
     const auto largest_within = [&](double cycles, double bytes) {
-      for (double step = bytes / 2; step > bytes / 100; step /= 2)
+      double step = bytes / 2;
+      while (step > bytes / 100) {
         bytes += chase(static_cast<unsigned>(bytes)) <= cycles ? step : -step;
+        step /= 2;
+      }
       return bytes;
     };
     const double l1_latency = read_off(0);

@@ -120,7 +120,7 @@ class CycleCounter {
 std::string add_block_probes(const Target& target, const std::array<std::uint32_t, 3>& grid,
                              std::uint64_t records) {
   const ProbedModule module(target, "", 1);
-  const auto record_of = [&](const ptx::Builder& at, Condition writes) {
+  const auto record_of = [&](const ptx::Builder& at, const Condition& writes) {
     const ptx::Register first = module.setting(at, 0);
     if (std::uint64_t{grid[0]} * grid[1] * grid[2] > records) {
       const ptx::Register block = block_number(at);

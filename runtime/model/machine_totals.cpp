@@ -123,6 +123,7 @@ class MachineCounter {
       part.nodes.push_back(node);
     }
     std::vector<Part> parts;
+    parts.reserve(by_loop.size());
     for (auto& [key, part] : by_loop) parts.push_back(std::move(part));
     std::ranges::stable_sort(parts, std::greater(),
                              [](const Part& part) { return std::pair(part.count, part.repeats); });

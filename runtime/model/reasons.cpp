@@ -112,8 +112,8 @@ std::pair<std::string, std::string> reason_for(const ModelledTime& time, const F
   }
   const auto& [unit, share] = time.utilisation[0];
   const UnitWords& words = *std::ranges::find(unit_words, unit, &UnitWords::unit);
-  const std::pair busy(unit, fmt::format("{} is busy for {:.0f}% of the time. {}", words.name,
-                                         100 * share, words.remedy));
+  std::pair busy(unit, fmt::format("{} is busy for {:.0f}% of the time. {}", words.name,
+                                   100 * share, words.remedy));
   const Placing& placing = findings.placing;
   const bool is_small = placing.blocks < (1 - long_tail) * placing.sms;
   if (words.is_whole_gpu && share >= saturated && !(is_small && unit == "l2")) return busy;

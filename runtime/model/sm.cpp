@@ -362,7 +362,8 @@ void Sm::issue(Scheduler& scheduler, Warp& warp, double now) {
 
 void Sm::signal(Phase& phase, double at) {
   phase.done_at = std::max(phase.done_at, at + parameters_.shared_latency);
-  if (phase.missing == 0 || --phase.missing != 0) return;
+  if (phase.missing == 0) return;
+  if (--phase.missing != 0) return;
   for (Warp* warp : std::exchange(phase.waiting, {})) resume(*warp, phase.done_at, Stall::barrier);
 }
 

@@ -156,9 +156,8 @@ Sm::Served Sm::serve(Warp& warp, const Request& request, double after, double no
       if (request.space == AccessSpace::local &&
           warp.op->width > std::max<unsigned>(request.bytes, bank_bytes)) {
         // ptxas has merged it with the next words.
-        std::vector<LineUse> all;
-        for (unsigned i = 0; i < warp.op->width / bank_bytes; ++i)
-          all.push_back({lines[0].line + i, warp.lanes});
+        std::vector<LineUse> all(warp.op->width / bank_bytes);
+        for (std::size_t i = 0; i < all.size(); ++i) all[i] = {lines[0].line + i, warp.lanes};
         return access_lines(warp, request, all, now);
       }
       return access_lines(warp, request, lines, now);

@@ -144,13 +144,13 @@ HOPPER_CASE("a programmatic launch starts before the kernel ahead of it has ende
   }
 }
 
-HOPPER_CASE("sm_90a is suggested, and kept through sweeps, PTX and cubins") {
+HOPPER_CASE("sm_90a is chosen where it is needed, and kept through sweeps, PTX and cubins") {
   write("fence.cu", R"(// launch: --grid 1 --block 128 --arg 'i32[128]'
 extern "C" __global__ void fence(int* out) {
   asm volatile("wgmma.fence.sync.aligned;");
   out[threadIdx.x] = 3;
 })");
-  CHECK_CONTAINS(run("run fence.cu").errors, "give --arch sm_90a");
+  CHECK(first_buffer(json("run fence.cu")).at(127) == 3);
   write("fence.ptx", output("ptx fence.cu --arch sm_90a"));
   nvcc(*this, "fence.cu -cubin -o fence.cubin -gencode arch=compute_90a,code=sm_90a");
   const std::string launch = " --grid G --block 128 --arg 'i32[128]'";

@@ -30,7 +30,9 @@ STALL = "smsp__pcsamp_warps_issue_stalled_"
 
 
 def output_of(*command):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout.splitlines()
 
 
 def rows_of(lines, kind):
@@ -39,7 +41,16 @@ def rows_of(lines, kind):
 
 def counters_of(program):
     metrics = ",".join([*COUNTERS.values(), "group:smsp__pcsamp_warp_stall_reasons"])
-    options = "--clock-control none --print-units base --csv --page raw --metrics".split()
+    options = [
+        "--clock-control",
+        "none",
+        "--print-units",
+        "base",
+        "--csv",
+        "--page",
+        "raw",
+        "--metrics",
+    ]
     lines = output_of("ncu", *options, metrics, program, "once", *SETS)
     rows = list(csv.DictReader(line for line in lines if line.startswith('"')))[1:]
     found = {}

@@ -32,7 +32,9 @@ def rows_of(build, gpu, cache, launches):
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     rows = [json.loads(line) for line in output.splitlines()]
     errors = [abs(row["error"]) for row in rows]
-    print(f"{gpu}, {cache}, {len(rows)} {launches}: median {statistics.median(errors):.1%},", end="")
+    print(
+        f"{gpu}, {cache}, {len(rows)} {launches}: median {statistics.median(errors):.1%},", end=""
+    )
     print(f" mean {statistics.mean(errors):.1%}, worst {max(errors):.1%}")
     for row in rows:
         if abs(row["error"]) > 0.3:

@@ -124,7 +124,20 @@ def test_the_manual():
 def test_a_capture_is_profiled_with_its_own_data(tmp_path):
     (tmp_path / "saxpy.cu").write_text(SAXPY)
     tool = [sys.executable, "-m", "ptxlab"]
-    launch = "--grid 2 --block 32 --arg 64 --arg 2 --arg f32[64]=i --arg f32[64]=1".split()
+    launch = [
+        "--grid",
+        "2",
+        "--block",
+        "32",
+        "--arg",
+        "64",
+        "--arg",
+        "2",
+        "--arg",
+        "f32[64]=i",
+        "--arg",
+        "f32[64]=1",
+    ]
     program = [*tool, "run", "saxpy.cu", *launch]
     subprocess.run([*tool, "exec", "--capture", ".", "--", *program], cwd=tmp_path, check=True)
     report = ptxlab.compile(tmp_path / "saxpy.launch").kernel().profile()
