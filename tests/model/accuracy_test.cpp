@@ -26,7 +26,9 @@ void check_errors(const char* gpu, const char* set, CacheState cache, double med
   std::vector<double> errors;
   for (std::size_t i = 0; i < all.size(); i += takes_all() ? 1 : 5) {
     const ModelAndGpu both = compare_with_gpu(all[i], gpu_model(gpu), cache);
-    CHECK_MESSAGE(both.model.why_estimated.empty(), all[i].name);
+    // A known fault, which docs/model.md names: this kernel's paths are lost in its SASS.
+    const bool is_lost = all[i].kernel == "attend_one_query";
+    CHECK_MESSAGE(both.model.why_estimated.empty() != is_lost, all[i].name);
     errors.push_back(std::abs(both.error()));
   }
   CHECK(median_of(errors).value <= median);
