@@ -53,10 +53,6 @@ ResultsFile::ResultsFile(std::string path, SweepResults& results) : path_(std::m
       for (int n = 2; fs::exists(aside, error); ++n) aside = fmt::format("{}.old{}", path_, n);
       if (rename(path_.c_str(), aside.c_str()) != 0) fail_to_write(aside, errno);
       has_moved_aside_ = true;
-      note_ = fmt::format(
-          "starting afresh: {} {}, and is now {}", path_,
-          old ? "was written for a different source, launch or parameter space" : "holds no sweep",
-          aside);
       if (old && has_other_model(*old, results)) {
         std::ranges::copy_if(old->trials, std::back_inserter(results.trials),
                              [](const Trial& trial) { return trial.outcome != Outcome::correct; });
@@ -64,6 +60,11 @@ ResultsFile::ResultsFile(std::string path, SweepResults& results) : path_(std::m
             "resuming: {} has {}, but from another version of the timing model, so the correct "
             "variants are modelled again; the old times are in {}",
             path_, count_of(old->trials.size(), "result"), aside);
+      } else {
+        note_ = fmt::format("starting afresh: {} {}, and is now {}", path_,
+                            old ? "was written for a different source, launch or parameter space"
+                                : "holds no sweep",
+                            aside);
       }
     }
   }

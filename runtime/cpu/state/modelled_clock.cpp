@@ -123,12 +123,6 @@ ClockModel::ClockModel(const GpuModel& gpu, const GridLaunch& launch)
           std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count()) {
   const CostTable* table = cost_table(gpu);
   if (table != nullptr) {
-    for (const auto& [name, member] : {std::pair("l1_latency", &TimingParameters::l1_latency),
-                                       {"l2_latency", &TimingParameters::l2_latency},
-                                       {"shared_latency", &TimingParameters::shared_latency},
-                                       {"barrier_latency", &TimingParameters::barrier_latency}}) {
-      if (table->parameters.contains(name)) parameters.*member = table->parameters.at(name);
-    }
     for (const Curve& curve : table->curves) {
       if (curve.topic == latency_topic && curve.name == "global") latencies = curve.points;
     }

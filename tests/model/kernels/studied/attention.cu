@@ -12,25 +12,10 @@
 #define KEYS 512
 #endif
 
-__device__ float warp_sum(float x) {
-  for (int d = 16; d > 0; d /= 2) x += __shfl_xor_sync(~0u, x, d);
-  return x;
-}
+#include "../reduce.cuh"
 
 __device__ float warp_max(float x) {
   for (int d = 16; d > 0; d /= 2) x = fmaxf(x, __shfl_xor_sync(~0u, x, d));
-  return x;
-}
-
-// Every thread receives the sum.
-__device__ float block_sum(float x) {
-  __shared__ float parts[32];
-  const int lane = threadIdx.x % 32;
-  x = warp_sum(x);
-  if (lane == 0) parts[threadIdx.x / 32] = x;
-  __syncthreads();
-  x = warp_sum(lane < blockDim.x / 32 ? parts[lane] : 0);
-  __syncthreads();
   return x;
 }
 

@@ -18,10 +18,7 @@
 #define PER_ROW 16
 #endif
 
-__device__ float warp_sum(float x) {
-  for (int d = 16; d > 0; d /= 2) x += __shfl_xor_sync(~0u, x, d);
-  return x;
-}
+#include "../reduce.cuh"
 
 // Each thread follows a linked list from a random start.
 // launch: -k chase --grid 'ceil(N/128)' --block 128 --arg N --arg STEPS --arg 'i32[N]'

@@ -15,22 +15,7 @@
 #define THREADS_PER_SM 1024
 #endif
 
-__device__ float warp_sum(float x) {
-  for (int d = 16; d > 0; d /= 2) x += __shfl_xor_sync(~0u, x, d);
-  return x;
-}
-
-// Every thread receives the sum.
-__device__ float block_sum(float x) {
-  __shared__ float parts[32];
-  const int lane = threadIdx.x % 32;
-  x = warp_sum(x);
-  if (lane == 0) parts[threadIdx.x / 32] = x;
-  __syncthreads();
-  x = warp_sum(lane < blockDim.x / 32 ? parts[lane] : 0);
-  __syncthreads();
-  return x;
-}
+#include "../reduce.cuh"
 
 // A block scales one row by its root mean square.
 // launch: -k rms_norm --grid ROWS --block BLOCK --arg 'f32[ROWS,COLS]' --arg 'f32[ROWS,COLS]=i%5'

@@ -9,10 +9,7 @@
 #define DEPTH 1024
 #endif
 
-__device__ float warp_sum(float x) {
-  for (int d = 16; d > 0; d /= 2) x += __shfl_xor_sync(~0u, x, d);
-  return x;
-}
+#include "../../reduce.cuh"
 
 // A thread for each element, with tiles in shared memory.
 // launch: -k product_tiled --grid N/TILE,N/TILE --block TILE,TILE --arg 'f32[N,N]'
