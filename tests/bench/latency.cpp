@@ -74,7 +74,8 @@ void measure_cold_starts() {
   fmt::print("{:>9}{:>9}\n", "PTX", "source");
   double from_ptx = 0;
   double from_source = 0;
-  for (const Workload& workload : std::span(workloads()).first(classic_workloads)) {
+  const std::vector<Workload> classic = workloads_in(WorkloadSet::classic);
+  for (const Workload& workload : classic) {
     const ColdStart ours = start_cold("ptxlab", workload);
     const double whole = ours.translating + ours.rest;
     fmt::print("{:<12}{:>9.0f}{:>9.0f}", workload.name, 1e3 * ours.rest, 1e3 * whole);
@@ -85,8 +86,8 @@ void measure_cold_starts() {
       fmt::print("{:>9.0f}", 1e3 * seconds);
     }
     fmt::print("{:>8.2f}x{:>8.2f}x\n", best / ours.rest, best / whole);
-    from_ptx += std::log(best / ours.rest) / classic_workloads;
-    from_source += std::log(best / whole) / classic_workloads;
+    from_ptx += std::log(best / ours.rest) / classic.size();
+    from_source += std::log(best / whole) / classic.size();
   }
   fmt::print("{:<{}}{:>8.2f}x{:>8.2f}x\n\n", "geometric mean", 30 + 9 * peers.size(),
              std::exp(from_ptx), std::exp(from_source));

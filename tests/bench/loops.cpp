@@ -2,33 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <numeric>
-#include <thread>
 #include <vector>
+
+#include "tests/bench/in_parallel.hpp"
 
 namespace ptxlab::bench::loops {
 namespace {
-
-/// Calls `body(0)` to `body(count - 1)`. The threads end with it, so none spins while a peer runs.
-template <class Body>
-void in_parallel(int count, const Body& body) {
-  const int threads = static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
-  const int share = std::max(count / (16 * threads), 1);
-  std::atomic<int> next = 0;
-  const auto work = [&] {
-    const Body own = body;
-    for (int first = 0; (first = next.fetch_add(share)) < count;) {
-      for (int i = first, end = std::min(first + share, count); i < end; ++i) own(i);
-    }
-  };
-  std::vector<std::jthread> helpers;
-  for (int i = 1; i < threads; ++i) helpers.emplace_back(work);
-  work();
-}
 
 float normal_cdf(float d) { return 0.5F * std::erfc(-d / std::sqrt(2.0F)); }
 
@@ -233,6 +216,179 @@ void scan(unsigned* out, const unsigned* in) {
   in_parallel(large_blocks, [=](int block) {
     std::inclusive_scan(in + block * block_size, in + (block + 1) * block_size,
                         out + block * block_size);
+  });
+}
+
+void bfs_step(int* next, const int* levels, const int* offsets, const int* edges, int n,
+              int depth) {
+  in_parallel(n, [=](int node) {
+    const bool reached =
+        levels[node] > depth && std::any_of(edges + offsets[node], edges + offsets[node + 1],
+                                            [=](int other) { return levels[other] == depth; });
+    next[node] = reached ? depth + 1 : levels[node];
+  });
+}
+
+void srad(float* out, const float* image, int rows, int cols, float q0) {
+  in_parallel(rows, [=](int row) {
+    for (int col = 0; col < cols; ++col) {
+      const float centre = image[row * cols + col];
+      const float north = image[std::max(row - 1, 0) * cols + col] - centre;
+      const float south = image[std::min(row + 1, rows - 1) * cols + col] - centre;
+      const float west = image[row * cols + std::max(col - 1, 0)] - centre;
+      const float east = image[row * cols + std::min(col + 1, cols - 1)] - centre;
+      const float gradient =
+          (north * north + south * south + west * west + east * east) / (centre * centre);
+      const float laplacian = (north + south + west + east) / centre;
+      const float scale = 1 + laplacian / 4;
+      const float q = (gradient / 2 - laplacian * laplacian / 16) / (scale * scale);
+      out[row * cols + col] = std::clamp(1 / (1 + (q - q0) / (q0 * (1 + q0))), 0.0F, 1.0F);
+    }
+  });
+}
+
+void lavamd(float* forces, const float* particles, const int* neighbours, int boxes, int count,
+            float alpha) {
+  constexpr int per_box = 100;
+  in_parallel(boxes * per_box, [=](int i) {
+    const float* self = particles + 4 * i;
+    std::array<float, 4> sum{};
+    for (int k = 0; k < count; ++k) {
+      const float* other = particles + 4 * per_box * neighbours[i / per_box * count + k];
+      for (int j = 0; j < per_box; ++j, other += 4) {
+        const std::array d = {self[0] - other[0], self[1] - other[1], self[2] - other[2]};
+        const float v =
+            other[3] * std::exp(-2 * alpha * alpha * (d[0] * d[0] + d[1] * d[1] + d[2] * d[2]));
+        for (int axis = 0; axis < 3; ++axis) sum[axis] += 2 * v * d[axis];
+        sum[3] += v;
+      }
+    }
+    std::ranges::copy(sum, forces + 4 * i);
+  });
+}
+
+void cfd(float* fluxes, const float* variables, const int* neighbours, const float* normals,
+         int n) {
+  struct State {
+    std::array<float, 4> u;
+    float pressure, speed;
+  };
+  const auto state_of = [=](int cell) {
+    const std::array u = {variables[cell], variables[n + cell], variables[2 * n + cell],
+                          variables[3 * n + cell]};
+    const float square = (u[1] * u[1] + u[2] * u[2]) / (u[0] * u[0]);
+    const float pressure = (1.4F - 1) * (u[3] - u[0] * square / 2);
+    return State{u, pressure, std::sqrt(square) + std::sqrt(1.4F * pressure / u[0])};
+  };
+  in_parallel(n, [=](int cell) {
+    const State a = state_of(cell);
+    std::array<float, 4> sum{};
+    for (int face = 0; face < 3; ++face) {
+      const int other = neighbours[face * n + cell];
+      const float nx = normals[2 * face * n + cell];
+      const float ny = normals[(2 * face + 1) * n + cell];
+      if (other < 0) {
+        sum[1] -= a.pressure * nx;
+        sum[2] -= a.pressure * ny;
+        continue;
+      }
+      const auto flux = [=](const State& s) {
+        const float v = (s.u[1] * nx + s.u[2] * ny) / s.u[0];
+        return std::array{s.u[0] * v, s.u[1] * v + s.pressure * nx, s.u[2] * v + s.pressure * ny,
+                          (s.u[3] + s.pressure) * v};
+      };
+      const State b = state_of(other);
+      const float damping = std::max(a.speed, b.speed) * std::sqrt(nx * nx + ny * ny);
+      for (int k = 0; k < 4; ++k)
+        sum[k] -= (flux(a)[k] + flux(b)[k] - damping * (b.u[k] - a.u[k])) / 2;
+    }
+    for (int k = 0; k < 4; ++k) fluxes[k * n + cell] = sum[k];
+  });
+}
+
+void conv2d(float* out, const float* in, const float* mask, int height, int width) {
+  in_parallel(height, [=](int y) {
+    std::fill_n(out + y * width, width, 0.0F);
+    for (int row = std::max(y - 2, 0); row < std::min(y + 3, height); ++row) {
+      for (int j = -2; j <= 2; ++j) {
+        const float weight = mask[(row - y + 2) * 5 + j + 2];
+        for (int x = std::max(-j, 0); x < std::min(width - j, width); ++x)
+          out[y * width + x] += in[row * width + x + j] * weight;
+      }
+    }
+  });
+}
+
+void jacobi3d(float* out, const float* in, int nx, int ny, int nz) {
+  in_parallel(nz - 2, [=](int plane) {
+    for (int j = 1; j < ny - 1; ++j) {
+      const int row = ((plane + 1) * ny + j) * nx;
+      for (int at = row + 1; at < row + nx - 1; ++at) {
+        out[at] = 0.4F * in[at] + 0.1F * (in[at - 1] + in[at + 1] + in[at - nx] + in[at + nx] +
+                                          in[at - nx * ny] + in[at + nx * ny]);
+      }
+    }
+  });
+}
+
+void covariance(double* cov, const double* data, const double* mean, int n, int m) {
+  in_parallel(m, [=](int i) {
+    std::vector<double> sums(m);
+    for (int k = 0; k < n; ++k) {
+      const double deviation = data[k * m + i] - mean[i];
+      for (int j = i; j < m; ++j) sums[j] += deviation * (data[k * m + j] - mean[j]);
+    }
+    for (int j = i; j < m; ++j) cov[i * m + j] = cov[j * m + i] = sums[j] / (n - 1);
+  });
+}
+
+void layernorm(float* out, const float* in, const float* weight, const float* bias, int cols) {
+  in_parallel(4096, [=](int row) {
+    const float* x = in + row * cols;
+    const float mean = std::reduce(x, x + cols) / cols;
+    float squares = 0;
+    for (int i = 0; i < cols; ++i) squares += (x[i] - mean) * (x[i] - mean);
+    const float scale = 1 / std::sqrt(squares / cols + 1e-5F);
+    for (int i = 0; i < cols; ++i)
+      out[row * cols + i] = (x[i] - mean) * scale * weight[i] + bias[i];
+  });
+}
+
+void rope(float* out, const float* in, const float* frequencies, int tokens, int sequence,
+          int heads, int head_size) {
+  in_parallel(tokens, [=](int token) {
+    for (int pair = 0; pair < head_size / 2; ++pair) {
+      const float angle = (token % sequence) * frequencies[pair];
+      const float c = std::cos(angle);
+      const float s = std::sin(angle);
+      for (int head = 0; head < heads; ++head) {
+        const int i = (token * heads + head) * head_size + 2 * pair;
+        out[i] = in[i] * c - in[i + 1] * s;
+        out[i + 1] = in[i] * s + in[i + 1] * c;
+      }
+    }
+  });
+}
+
+void attention(float* out, const float* q, const float* k, const float* v, int heads, int n) {
+  constexpr int size = 32;
+  in_parallel(heads * n, [=](int row) {
+    const int first = row / n * n;
+    std::vector<float> scores(row - first + 1);
+    for (int j = first; j <= row; ++j) {
+      scores[j - first] =
+          std::transform_reduce(q + row * size, q + (row + 1) * size, k + j * size, 0.0F) /
+          std::sqrt(float{size});
+    }
+    const float top = std::ranges::max(scores);
+    std::array<float, size> sums{};
+    float total = 0;
+    for (int j = first; j <= row; ++j) {
+      const float p = std::exp(scores[j - first] - top);
+      total += p;
+      for (int d = 0; d < size; ++d) sums[d] += p * v[j * size + d];
+    }
+    for (int d = 0; d < size; ++d) out[row * size + d] = sums[d] / total;
   });
 }
 

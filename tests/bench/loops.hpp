@@ -33,4 +33,17 @@ void butterfly(float* out, const float* in);
 void bitonic(unsigned* out, const unsigned* in);
 void scan(unsigned* out, const unsigned* in);
 
+void bfs_step(int* next, const int* levels, const int* offsets, const int* edges, int n, int depth);
+void srad(float* out, const float* image, int rows, int cols, float q0);
+void lavamd(float* forces, const float* particles, const int* neighbours, int boxes, int count,
+            float alpha);
+void cfd(float* fluxes, const float* variables, const int* neighbours, const float* normals, int n);
+void conv2d(float* out, const float* in, const float* mask, int height, int width);
+void jacobi3d(float* out, const float* in, int nx, int ny, int nz);
+void covariance(double* cov, const double* data, const double* mean, int n, int m);
+void layernorm(float* out, const float* in, const float* weight, const float* bias, int cols);
+void rope(float* out, const float* in, const float* frequencies, int tokens, int sequence,
+          int heads, int head_size);
+void attention(float* out, const float* q, const float* k, const float* v, int heads, int n);
+
 }  // namespace ptxlab::bench::loops

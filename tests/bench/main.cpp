@@ -12,6 +12,7 @@ Settings parse_settings(const std::vector<std::string>& words) {
   std::vector<std::string> known = {"workloads", "cold",   "scaling",     "parse",
                                     "annotate",  "launch", "instruments", "recorded",
                                     "variants",  "growth", "wgmma"};
+  for (const WorkloadSet set : workload_sets) known.push_back(name_of(set));
   for (const Workload& workload : workloads()) known.push_back(workload.name);
 
   Settings settings;

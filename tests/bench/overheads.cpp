@@ -22,7 +22,7 @@ const std::string saxpy_file = PTXLAB_SOURCE_DIR "/samples/kernels/saxpy";
 std::string module_of_size(std::size_t bytes) {
   std::string text;
   std::string kernels;
-  for (const Workload& workload : std::span(workloads()).first(classic_workloads)) {
+  for (const Workload& workload : workloads_in(WorkloadSet::classic)) {
     const std::string source =
         replace_all(workload.full_source(), "void " + workload.name, "void COPY_" + workload.name);
     const std::string ptx = jit::compile(source, {.arch = "sm_80", .line_info = false}).ptx();

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <map>
 
 #include "tests/bench/runner.hpp"
 #include "tests/bench/sections.hpp"
@@ -68,6 +69,10 @@ struct Ratio {
   std::function<double(const std::vector<double>&)> of;
 };
 
+double versus_peer(const std::vector<double>& times) {
+  return *std::min_element(times.begin() + first_peer, times.end()) / times[both_tiers];
+}
+
 std::vector<Ratio> choose_ratios(const std::vector<Runner>& runners) {
   const auto between = [](std::string name, Column slower, Column faster) {
     return Ratio{std::move(name),
@@ -75,12 +80,7 @@ std::vector<Ratio> choose_ratios(const std::vector<Runner>& runners) {
   };
   std::vector<Ratio> ratios;
   if (runners.size() <= plain_loop) return ratios;
-  if (runners.size() > first_peer) {
-    ratios.push_back({"vs peer", [](const std::vector<double>& times) {
-                        return *std::min_element(times.begin() + first_peer, times.end()) /
-                               times[both_tiers];
-                      }});
-  }
+  if (runners.size() > first_peer) ratios.push_back({"vs peer", versus_peer});
   ratios.push_back(between("vs C++", plain_loop, both_tiers));
   ratios.push_back(between("cores", one_thread, both_tiers));
   if (runners.size() > first_peer)
@@ -104,23 +104,28 @@ void print_heading(const std::vector<Runner>& runners, const std::vector<Ratio>&
   fmt::print("\n");
 }
 
-void print_means(std::string_view name, const std::vector<std::vector<double>>& rows,
-                 const std::vector<Ratio>& ratios) {
+void print_summary(std::string_view name, const std::vector<std::vector<double>>& rows,
+                   const std::vector<Ratio>& ratios) {
   if (rows.empty() || ratios.empty()) return;
-  fmt::print("{:<{}}", fmt::format("geometric mean, {}", name), 12 + 9 * rows[0].size());
+  const std::size_t width = 12 + 9 * rows[0].size();
+  fmt::print("{:<{}}", fmt::format("geometric mean, {}", name), width);
   for (const Ratio& ratio : ratios) {
     double sum = 0;
     for (const std::vector<double>& times : rows) sum += std::log(ratio.of(times));
     fmt::print("{:>8.2f}x", std::exp(sum / rows.size()));
   }
   fmt::print("\n");
+  if (rows[0].size() <= first_peer) return;
+  fmt::print("{:<{}}{:>8.2f}x\n", fmt::format("lowest, {}", name), width,
+             versus_peer(std::ranges::min(rows, {}, versus_peer)));
 }
 
 }  // namespace
 
 bool run_workloads(const Settings& settings) {
   const auto wanted = [&](const Workload& workload) {
-    return settings.wants("workloads") || settings.wants(workload.name);
+    return settings.wants("workloads") || settings.wants(name_of(workload.set)) ||
+           settings.wants(workload.name);
   };
   if (std::ranges::none_of(workloads(), wanted)) return true;
   const std::vector<Runner> runners = choose_runners(settings);
@@ -129,7 +134,7 @@ bool run_workloads(const Settings& settings) {
   print_heading(runners, ratios, repeats);
 
   bool all_right = true;
-  std::array<std::vector<std::vector<double>>, 2> rows;
+  std::map<WorkloadSet, std::vector<std::vector<double>>> rows;
   for (const Workload& workload : workloads()) {
     if (!wanted(workload)) continue;
     Arguments arguments = workload.make_arguments();
@@ -148,15 +153,14 @@ bool run_workloads(const Settings& settings) {
     for (const double time : seconds) fmt::print("{:>9.1f}", 1e3 * time);
     for (const Ratio& ratio : ratios) fmt::print("{:>8.2f}x", ratio.of(seconds));
     fmt::print("\n");
-    rows[&workload < &workloads()[classic_workloads] ? 0 : 1].push_back(seconds);
+    rows[workload.set].push_back(seconds);
     workload.reference(arguments);
     for (std::size_t i = 0; i < runners.size(); ++i) {
       all_right &= is_right(workload, runners[i], *prepared[i], arguments.front());
     }
     std::fflush(stdout);
   }
-  print_means("the classic kernels", rows[0], ratios);
-  print_means("the others", rows[1], ratios);
+  for (const WorkloadSet set : workload_sets) print_summary(name_of(set), rows[set], ratios);
   fmt::print("\n");
   cpu_device::set_engine(Engine::automatic);
   cpu_device::set_threads(0);

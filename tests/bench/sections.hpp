@@ -14,7 +14,7 @@ namespace ptxlab::bench {
 struct Settings {
   int repeats = 5;
   bool check_only = false;         ///< Run each workload once, on ptxlab alone.
-  std::vector<std::string> names;  ///< Of workloads and sections; empty for all.
+  std::vector<std::string> names;  ///< Of workloads, their sets and sections; empty for all.
 
   [[nodiscard]] bool wants(const std::string& name) const {
     return names.empty() || std::ranges::count(names, name) != 0;

@@ -1,6 +1,8 @@
 // A kernel to time, with a plain C++ loop that says what it must compute.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <string>
@@ -44,6 +46,14 @@ class Reference {
   std::function<void(Arguments&)> call_;
 };
 
+/// The CPU device may be tuned on the first two. For the third, see held_out.hpp.
+enum class WorkloadSet : std::uint8_t { classic, studied, held_out };
+inline constexpr std::array workload_sets = {WorkloadSet::classic, WorkloadSet::studied,
+                                             WorkloadSet::held_out};
+
+/// The word that selects the set on the command line.
+std::string name_of(WorkloadSet set);
+
 struct Workload {
   std::string name;         ///< Of the kernel too.
   std::string_view source;  ///< In the dialect that compiles as both CUDA C++ and OpenCL C.
@@ -53,14 +63,14 @@ struct Workload {
   Reference reference;
   Tolerance tolerance;
   double wrong_share = 0;  ///< The part of the result that may differ, where it is chaotic.
+  WorkloadSet set = WorkloadSet::studied;
 
   [[nodiscard]] std::string full_source() const;
   [[nodiscard]] Arguments make_arguments() const;
 };
 
-/// The first eight are the classic set. To add one: put its kernel in kernels/, its loop in
-/// loops.cpp and its row in workloads.cpp.
-inline constexpr std::size_t classic_workloads = 8;
+/// To add one: put its kernel in kernels/, its loop in loops.cpp and its row in workloads.cpp.
 const std::vector<Workload>& workloads();
+std::vector<Workload> workloads_in(WorkloadSet set);
 
 }  // namespace ptxlab::bench
