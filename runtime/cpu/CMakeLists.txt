@@ -13,7 +13,7 @@ ptxlab_part(engine USES events image analysis
     isa/printf.cpp isa/surface.cpp isa/system.cpp isa/texture.cpp isa/video.cpp
     isa/bulk_copy.cpp isa/tensor_map.cpp isa/transfer.cpp
     decode/builder.cpp decode/call_graph.cpp decode/decode.cpp
-    tier/compiler.cpp tier/tiering.cpp
+    tier/compiler.cpp tier/specialisation.cpp tier/tiering.cpp
     scheduler/barriers.cpp scheduler/block_runner.cpp scheduler/compiled_block.cpp
     scheduler/deadlock.cpp scheduler/interpreter.cpp scheduler/progress.cpp
     scheduler/rendezvous.cpp scheduler/run_grid.cpp scheduler/thread_block.cpp)

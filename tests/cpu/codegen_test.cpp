@@ -28,7 +28,9 @@ TEST_CASE("every corpus kernel compiles, unless it is too large" *
       const Program program = decode(*module, kernel);
       if (program.refusal || program.reads_clock) continue;
       const Specialisation shape{
-          kernel % 2 == 0 ? std::array{256U, 1U, 1U} : std::array{16U, 9U, 1U}, kernel % 3 == 0};
+          .block = {kernel % 2 == 0 ? std::array{256U, 1U, 1U} : std::array{16U, 9U, 1U},
+                    kernel % 3 == 0},
+          .arguments = list_arguments(program)};
       try {
         const CodeRequest request{program, find_live_values(program), shape,
                                   module->constant_bytes(), vector_isa()};

@@ -1,5 +1,6 @@
 add_library(ptxlab_codegen MODULE
   algebra.cpp
+  arguments.cpp
   assembly.cpp
   atomics.cpp
   backend.cpp
@@ -17,6 +18,7 @@ add_library(ptxlab_codegen MODULE
   transfers.cpp
   waiting.cpp
   warp.cpp
+  warp_loops.cpp
   warp_state.cpp)
 ptxlab_unite(ptxlab_codegen)
 target_include_directories(ptxlab_codegen SYSTEM PRIVATE ${PTXLAB_LLVM_INCLUDE_DIR})

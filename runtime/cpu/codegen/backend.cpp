@@ -112,7 +112,7 @@ struct LinkedCode {
 CompiledKernel load(std::string_view object) {
   const auto code = std::make_shared<LinkedCode>();
   check(code->linker.add(code->library, llvm::MemoryBuffer::getMemBufferCopy(object)));
-  return {code->find<CompiledWarp>(function_name),
+  return {code->find<CompiledWarps>(function_name),
           *code->find<const std::uint32_t*>(frame_size_name), code};
 }
 

@@ -16,6 +16,9 @@ class FrameLayout {
   /// A word for counting the iterations of a loop.
   std::uint32_t counter(BlockId latch) { return place({latch, none, sizeof(std::uint32_t)}); }
 
+  /// Whether `value` is a constant, or a scalar that takes few operations to compute from the
+  /// launch and the warp's index. `loop_over_warps` computes those again after a barrier.
+  bool need_not_save(IrValue value);
   /// Returns the place.
   std::uint32_t save(Ir& ir, IrValue value, ValueId id, std::uint32_t part);
   /// Gives back what was saved as `value`.
@@ -27,8 +30,10 @@ class FrameLayout {
  private:
   using Key = std::tuple<ValueId, std::uint32_t, std::uint32_t>;  ///< Its part, and its size.
   std::uint32_t place(const Key& key);
+  unsigned cost_to_recompute(IrValue value, unsigned depth);
 
   std::map<Key, std::uint32_t> places_;
+  llvm::DenseMap<IrValue, unsigned> costs_;
   std::uint32_t size_ = sizeof(WarpFrame);
   /// A home holds only until something else is saved there.
   llvm::DenseMap<IrValue, std::pair<std::uint32_t, unsigned>> homes_;

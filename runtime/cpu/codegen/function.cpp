@@ -8,6 +8,7 @@
 #include "runtime/cpu/codegen/registers.hpp"
 #include "runtime/cpu/codegen/step.hpp"
 #include "runtime/cpu/codegen/waiting.hpp"
+#include "runtime/cpu/codegen/warp_loops.hpp"
 #include "runtime/cpu/codegen/warp_state.hpp"
 
 namespace ptxlab::cpu::codegen {
@@ -54,11 +55,10 @@ class Generator {
  private:
   void enter() {
     llvm::BasicBlock* start = ir_.new_block();
-    resume_ = ir_.CreateSwitch(
-        ir_.CreateLoad(ir_.getInt32Ty(), ir_.frame_field(offsetof(WarpFrame, position))), start);
+    ir_.arguments.load();
+    resume_ = ir_.CreateSwitch(ir_.resumed_position(), start);
     ir_.SetInsertPoint(start);
-    const auto& block = ir_.request.specialisation.block;
-    const bool is_whole = block[0] * block[1] * block[2] % warp_size == 0;
+    const bool is_whole = ir_.block().threads() % warp_size == 0;
     WarpState state;
     state.alive() =
         is_whole ? lanes_of(ir_, ir_.getTrue())
@@ -101,7 +101,7 @@ class Generator {
   }
 
   void go_on(WarpState state) {
-    if (state.first() == none) return ir_.finish(WarpStatus::finished);
+    if (state.first() == none) return ir_.finish(position::finished);
     arrivals_[state.first()].push_back({ir_.GetInsertBlock(), std::move(state)});
   }
 
@@ -261,8 +261,8 @@ class Generator {
     IrValue stop = ir_.CreateLoad(
         ir_.getInt8Ty(), ir_.from_context(ir_.getPtrTy(), offsetof(BlockContext, stop)), true);
     ir_.unless(ir_.CreateIsNull(stop), Odds::likely, [&] {
-      ir_.CreateStore(ir_.getInt32(id), ir_.frame_field(offsetof(WarpFrame, position)));
-      ir_.finish(WarpStatus::stopped);
+      ir_.CreateStore(ir_.getInt32(id), ir_.frame_field(offsetof(WarpFrame, stopped_at)));
+      ir_.finish(position::stopped);
     });
     if (exit_of(id).polls) {
       IrValue count =
@@ -298,8 +298,8 @@ llvm::Function& generate(llvm::Module& module, const CodeRequest& request) {
 
   for (unsigned attempt = 0; attempt < most_attempts; ++attempt) {
     llvm::Function* function =
-        llvm::Function::Create(llvm::FunctionType::get(word, {pointer, pointer}, false),
-                               llvm::Function::ExternalLinkage, function_name, module);
+        llvm::Function::Create(llvm::FunctionType::get(word, {pointer, pointer, word, word}, false),
+                               llvm::Function::ExternalLinkage, "warp", module);
     Generator generator(*function, request, pool, knowledge);
     const bool settled = generator.run();
     if (function->getInstructionCount() > most_ir_instructions)
@@ -309,7 +309,7 @@ llvm::Function& generate(llvm::Module& module, const CodeRequest& request) {
           llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(frame_size_name, word));
       size->setInitializer(llvm::ConstantInt::get(word, generator.frame_bytes()));
       size->setConstant(true);
-      return *function;
+      return loop_over_warps(*function, generator.frame_bytes());
     }
     function->eraseFromParent();
   }

@@ -11,6 +11,7 @@ Ir::Ir(llvm::Function& function, const CodeRequest& code_request, OffsetPool& po
     : IRBuilder(function.getContext(), llvm::TargetFolder(function.getParent()->getDataLayout())),
       request(code_request),
       program(code_request.program),
+      arguments(*this),
       function_(function),
       pool_(pool) {
   SetInsertPoint(new_block());
@@ -49,6 +50,21 @@ IrValue Ir::byte_address(IrValue base, std::uint64_t offset) {
 IrValue Ir::invariant(llvm::Type* type, IrValue base, std::uint64_t offset) {
   llvm::LoadInst* load = CreateAlignedLoad(type, byte_address(base, offset), llvm::Align(1));
   load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(getContext(), {}));
+  return load;
+}
+
+IrValue Ir::from_context(llvm::Type* type, std::size_t offset) {
+  auto* load = llvm::cast<llvm::LoadInst>(invariant(type, function_.getArg(1), offset));
+  // This lets LLVM take a load out of its loop, wherever in the loop it is.
+  const std::size_t bytes = offset == offsetof(BlockContext, parameters) ? program.parameter_bytes
+                            : offset == offsetof(BlockContext, argument_ranges)
+                                ? request.specialisation.arguments.size() * sizeof(Range)
+                                : 0;
+  if (bytes != 0) {
+    load->setMetadata(
+        llvm::LLVMContext::MD_dereferenceable,
+        llvm::MDNode::get(getContext(), llvm::ConstantAsMetadata::get(getInt64(bytes))));
+  }
   return load;
 }
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <set>
 
+#include "runtime/cpu/codegen/arguments.hpp"
 #include "runtime/cpu/codegen/facts.hpp"
 #include "runtime/cpu/tier/abi.hpp"
 
@@ -31,9 +32,11 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
   const CodeRequest& request;
   const Program& program;
   Facts facts;
+  Arguments arguments;
   /// Where each segment reads, for loads whose check an earlier one has made.
   llvm::DenseMap<const Op*, IrValues> checked_loads;
 
+  [[nodiscard]] const BlockShape& block() const { return request.specialisation.block; }
   const Offsets* intern(const Offsets& offsets) { return &*pool_.insert(offsets).first; }
   [[nodiscard]] bool has_avx512() const { return request.isa == VectorIsa::avx512; }
 
@@ -53,15 +56,15 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
 
   IrValue byte_address(IrValue base, std::uint64_t offset);
   IrValue frame() { return function_.getArg(0); }
+  IrValue warp_index() { return function_.getArg(2); }
+  IrValue resumed_position() { return function_.getArg(3); }
   IrValue frame_field(std::size_t offset) { return byte_address(frame(), offset); }
   /// Load what does not change while the warp runs.
   IrValue invariant(llvm::Type* type, IrValue base, std::uint64_t offset);
   IrValue from_frame(llvm::Type* type, std::size_t offset) {
     return invariant(type, frame(), offset);
   }
-  IrValue from_context(llvm::Type* type, std::size_t offset) {
-    return invariant(type, function_.getArg(1), offset);
-  }
+  IrValue from_context(llvm::Type* type, std::size_t offset);
   IrValue stack_space(std::uint64_t bytes);
   /// Stack space for a row of 64-bit cells; `index` picks one of several.
   IrValue scratch(unsigned index);
@@ -72,7 +75,8 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
   /// Generates `otherwise` for when `condition` fails, and leaves the builder where it holds.
   /// False if it never does.
   bool unless(IrValue condition, Odds odds, llvm::function_ref<void()> otherwise);
-  void finish(WarpStatus status) { CreateRet(getInt32(static_cast<std::uint32_t>(status))); }
+  /// Returns from the warp's code, with a barrier's block or one of `position`.
+  void finish(BlockId position) { CreateRet(getInt32(position)); }
 
  private:
   llvm::Function& function_;

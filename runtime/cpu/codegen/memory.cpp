@@ -43,6 +43,7 @@ class MemoryStep {
       space_ = space;
       address_ = truncate(ir_, address_);
     }
+    if (is_global()) buffer_ = ir_.arguments.buffer_of(op_);
     if (space_ == Space::shared && ir_.program.uses_clusters) {
       IrValue rank = ir_.from_context(ir_.getInt32Ty(), offsetof(BlockContext, rank));
       llvm::Type* type = address_.type();
@@ -94,7 +95,9 @@ class MemoryStep {
 
   /// The bytes that are there whatever the launch.
   [[nodiscard]] std::uint64_t certain_bytes() const {
-    return space_ == Space::shared     ? ir_.program.dynamic_shared_offset
+    if (buffer_ != nullptr) return buffer_->known_size;
+    return space_ == Space::shared     ? std::max(ir_.program.dynamic_shared_offset,
+                                                  ir_.request.specialisation.shared_bytes)
            : space_ == Space::constant ? ir_.request.constant_bytes
            : space_ == Space::local    ? round_up(ir_.program.frame_bytes, 32)
                                        : 0;
@@ -106,9 +109,11 @@ class MemoryStep {
                           ir_.byte_address(ranges, op_.access.cache * sizeof(Range) + member));
   }
 
+  IrValue begin() { return buffer_ != nullptr ? buffer_->begin : cached(offsetof(Range, begin)); }
+
   IrValue size() {
-    if (is_global()) return cached(offsetof(Range, size));
-    if (space_ != Space::shared || !ir_.request.specialisation.has_dynamic_shared)
+    if (is_global()) return buffer_ != nullptr ? buffer_->size : cached(offsetof(Range, size));
+    if (space_ != Space::shared || !ir_.block().has_dynamic_shared)
       return ir_.getInt64(certain_bytes());
     return ir_.from_context(ir_.getInt64Ty(), offsetof(BlockContext, shared_bytes));
   }
@@ -134,13 +139,13 @@ class MemoryStep {
       return first->getType()->isVectorTy() ? ir_.CreateVectorSplat(warp_size, scalar) : scalar;
     };
     IrValue legal = llvm::ConstantInt::getTrue(Ir::shaped(first, ir_.getInt1Ty()));
-    if (span >= certain_bytes() || fact.range.getUnsignedMax().uge(certain_bytes() - span)) {
+    IrValue offset = is_global() ? ir_.arguments.distance(first, begin()) : first;
+    if (span >= certain_bytes() ||
+        ir_.facts.of(offset).range.getUnsignedMax().uge(certain_bytes() - span)) {
       IrValue limit = size();
       if (span != 0)
         limit = ir_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, limit, ir_.getInt64(span));
-      legal = ir_.CreateICmpULT(
-          is_global() ? ir_.CreateSub(first, spread(cached(offsetof(Range, begin)))) : first,
-          spread(limit));
+      legal = ir_.CreateICmpULT(offset, spread(limit));
     }
     if (fact.zeros >= static_cast<unsigned>(std::countr_zero(op_.access.bytes()))) return legal;
     return conjunction(legal, ir_.CreateIsNull(ir_.CreateAnd(first, op_.access.bytes() - 1)));
@@ -159,9 +164,8 @@ class MemoryStep {
     constexpr int to_second_level = 2;
     const std::int64_t slope = ir_.facts.slope(start);
     if (slope <= 0 || slope > widest_span) return;
-    const auto& block = ir_.request.specialisation.block;
     const std::int64_t blocks_ahead =
-        std::max<std::int64_t>(threads_ahead / (block[0] * block[1] * block[2]), 1);
+        std::max<std::int64_t>(threads_ahead / ir_.block().threads(), 1);
     if (bytes > 8 * line) {
       // Lanes this far apart usually walk along rows of their own, so each step fetches for one.
       const std::int64_t stride = bytes / (warp_size - 1) / line * line;
@@ -224,7 +228,7 @@ class MemoryStep {
           is_global() ? addresses : ir_.CreateTrunc(addresses, Ir::row_of(ir_.getInt32Ty()));
       if (op_.kind == OpKind::load) {
         const LaneValue harmless =
-            lanes_of(ir_, is_global() ? cached(offsetof(Range, begin)) : ir_.getInt32(0));
+            lanes_of(ir_, is_global() ? begin() : ir_.getInt32(0));
         offsets = vector_of(ir_, blend(ir_, step_.active, lanes_of(ir_, offsets), harmless));
       }
       return body({base(), offsets});
@@ -441,6 +445,7 @@ class MemoryStep {
   Transfer transfer_;
   Space space_;
   LaneValue address_;
+  const Buffer* buffer_ = nullptr;  ///< Where a global address most likely points, if that is known.
 };
 
 }  // namespace

@@ -25,7 +25,7 @@ void hand_over(Ir& ir, const WarpState& state) {
   for (const auto& [position, group] : state.groups) {
     if (position != none) hand_over_group(ir, position, group, Wait::nothing);
   }
-  ir.finish(WarpStatus::handed_over);
+  ir.finish(position::handed_over);
 }
 
 bool meet(Ir& ir, BlockId id, WarpState& state, LaneGroup& group, Wait wait) {
@@ -79,7 +79,7 @@ llvm::BasicBlock* pause(Ir& ir, FrameLayout& frame, BlockId id, WarpState& state
   for (auto& [value_id, value] : group) {
     IrValues parts = value.parts();
     for (std::uint32_t i = 0; i < parts.size(); ++i) {
-      if (llvm::isa<llvm::Constant>(parts[i])) continue;
+      if (frame.need_not_save(parts[i])) continue;
       IrValue& copy = restored[parts[i]];
       // A value that is in its own place stays there, even if another register has it too.
       if (copy == nullptr || frame.home_of(parts[i]) != 0) {
@@ -95,8 +95,7 @@ llvm::BasicBlock* pause(Ir& ir, FrameLayout& frame, BlockId id, WarpState& state
   ir.SetInsertPoint(before);
   if (state.alive().constant() != 1)
     ir.CreateStore(mask_bits(ir, state.alive()), ir.frame_field(offsetof(WarpFrame, alive)));
-  ir.CreateStore(ir.getInt32(id), ir.frame_field(offsetof(WarpFrame, position)));
-  ir.finish(WarpStatus::at_barrier);
+  ir.finish(id);
 
   ir.SetInsertPoint(after);
   state.alive() = group[mask_key];

@@ -1,6 +1,7 @@
 // Special registers, kernel parameters, shuffles and votes.
 
 #include <algorithm>
+#include <numeric>
 
 #include "runtime/cpu/codegen/algebra.hpp"
 #include "runtime/cpu/codegen/step.hpp"
@@ -18,9 +19,9 @@ IrValue within(Ir& ir, IrValue value, std::uint64_t least, std::uint64_t most, u
   return value;
 }
 
-/// SegmentedValue if the lanes of every warp of the block differ from their first in the same way.
+/// Affine if the lanes of every warp of the block differ from their first in the same way.
 LaneValue thread_index(Ir& ir, unsigned axis) {
-  const auto& block = ir.request.specialisation.block;
+  const auto& block = ir.block().size;
   const auto index_of = [&](std::uint32_t thread) {
     return std::int64_t{axis == 0   ? thread % block[0]
                         : axis == 1 ? thread / block[0] % block[1]
@@ -45,33 +46,40 @@ LaneValue thread_index(Ir& ir, unsigned axis) {
   // Lanes that do not exist continue the pattern, which keeps accesses contiguous.
   for (std::uint32_t lane = threads; axis == 0 && threads == block[0] && lane < warp_size; ++lane)
     offsets[lane] = lane;
-  IrValue first = ir.from_frame(ir.getInt32Ty(), offsetof(WarpFrame, first_thread) + 4 * axis);
+  if (largest == 0) return {.affine = make_affine(ir, {ir.getInt32(0)}, offsets)};
+  // The products stay whole numbers of warps where they can, which LLVM does not see for itself.
+  const std::uint32_t step = axis == 0 ? 1 : axis == 1 ? block[0] : block[0] * block[1];
+  const std::uint32_t common = std::gcd(step, warp_size);
+  IrValue first = ir.CreateUDiv(ir.CreateNUWMul(ir.warp_index(), ir.getInt32(warp_size / common)),
+                                ir.getInt32(step / common));
+  if (step * block[axis] < threads) first = ir.CreateURem(first, ir.getInt32(block[axis]));
   return {.affine =
               make_affine(ir, {within(ir, first, 0, largest, std::countr_zero(bits))}, offsets)};
 }
 
 std::optional<LaneValue> special(Ir& ir, SpecialRead read) {
-  const auto from_context = [&](std::size_t array, std::uint64_t least) {
-    IrValue value = ir.from_context(ir.getInt32Ty(), array + 4 * read.part);
-    return lanes_of(ir, within(ir, value, least, read.part == 0 ? INT32_MAX : UINT16_MAX));
-  };
   if (read.part > 2) return {};
+  const auto from_context = [&](std::size_t array, std::uint64_t least, std::uint64_t most) {
+    return lanes_of(ir,
+                    within(ir, ir.from_context(ir.getInt32Ty(), array + 4 * read.part), least, most));
+  };
+  const std::uint32_t blocks = ir.request.specialisation.grid[read.part];
+  const std::uint32_t most_blocks = blocks != 0 ? blocks : read.part == 0 ? INT32_MAX : UINT16_MAX;
   switch (read.which) {
     case SpecialRegister::tid: return thread_index(ir, read.part);
     case SpecialRegister::ntid:
-      return lanes_of(ir, ir.getInt32(ir.request.specialisation.block[read.part]));
+      return lanes_of(ir, ir.getInt32(ir.block().size[read.part]));
     case SpecialRegister::cluster_ctarank:
       return lanes_of(
           ir, within(ir, ir.from_context(ir.getInt32Ty(), offsetof(BlockContext, rank)), 0, 255));
     case SpecialRegister::ctaid: {
-      LaneValue index = from_context(offsetof(BlockContext, block_index), 0);
-      if (read.part == 0) ir.facts.assume_slope(index.scalar(), 1);
+      LaneValue index = from_context(offsetof(BlockContext, block_index), 0, most_blocks - 1);
+      if (read.part == 0 && most_blocks > 1) ir.facts.assume_slope(index.scalar(), 1);
       return index;
     }
-    case SpecialRegister::nctaid: return from_context(offsetof(BlockContext, grid), 1);
+    case SpecialRegister::nctaid: return from_context(offsetof(BlockContext, grid), std::max(blocks, 1U), most_blocks);
     case SpecialRegister::warpid:
-      return lanes_of(
-          ir, within(ir, ir.from_frame(ir.getInt32Ty(), offsetof(WarpFrame, index)), 0, 31));
+      return lanes_of(ir, within(ir, ir.warp_index(), 0, (ir.block().threads() - 1) / warp_size));
     case SpecialRegister::laneid:
     case SpecialRegister::lanemask_eq:
     case SpecialRegister::lanemask_le:
@@ -136,6 +144,7 @@ Results compile_launch_value(const Step& step) {
     return value ? Results({*value}) : std::nullopt;
   }
   if (step.op.kind != OpKind::parameter) return {};
+  if (IrValue known = ir.arguments.value_of(step.op)) return LaneValues{lanes_of(ir, known)};
   const unsigned bits = std::min(ir::bit_width(step.op.type), 64U);
   IrValue parameters = ir.from_context(ir.getPtrTy(), offsetof(BlockContext, parameters));
   IrValue value = ir.invariant(ir.getIntNTy(bits), parameters, step.op.offset);

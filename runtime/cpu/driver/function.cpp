@@ -49,6 +49,7 @@ const Program& Function::program() {
     } else {
       program_ = std::make_shared<Program>(decode(*loaded, index, checkpoint_for(context.get())));
     }
+    versions_ = std::make_shared<KernelVersions>(program_);
   });
   return *program_;
 }
@@ -65,9 +66,8 @@ int Function::cluster_setting(unsigned which) const {
   return own >= 0 ? own : kernel_ ? kernel_->cluster_setting(which) : 0;
 }
 
-std::shared_ptr<KernelCode> Function::code_for(const Specialisation& specialisation) {
-  program();
-  return versions_.find(program_, *loaded, index, specialisation);
+std::shared_ptr<KernelVersions> Function::versions() {
+  return may_compile(program()) ? versions_ : nullptr;
 }
 
 std::uint32_t Function::max_block_threads() const {

@@ -252,8 +252,7 @@ void issue_launch(const Stream& stream, KernelCall call) {
           : launch.threads;
   // Only the interpreter counts instructions and sends events.
   if (!launch.settings.observer && launch.settings.limits.warp_instructions == 0) {
-    launch.code = function.code_for(
-        {{request.block.x, request.block.y, request.block.z}, request.shared_bytes != 0});
+    launch.versions = function.versions();
   }
   launch.work = stream.context->order.add(*stream.state, {.kind = QueueEvent::Kind::launch});
   stream.context->submit(stream, [queued] {

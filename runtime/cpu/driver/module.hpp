@@ -65,7 +65,7 @@ class Function {
   /// Decoded on first use, so that a large module loads quickly.
   const Program& program();
   /// Null if such a launch must be interpreted.
-  std::shared_ptr<KernelCode> code_for(const Specialisation& specialisation);
+  std::shared_ptr<KernelVersions> versions();
   [[nodiscard]] const ir::Function& definition() const { return loaded->ptx().functions[index]; }
   /// By the device's limit and the kernel's launch bounds.
   [[nodiscard]] std::uint32_t max_block_threads() const;
@@ -104,7 +104,7 @@ class Function {
   std::once_flag counted_;
   std::uint32_t registers_ = 0;
   std::atomic<std::uint32_t> largest_fitting_block_ = 0;  ///< Of those that have been launched.
-  KernelVersions versions_;
+  std::shared_ptr<KernelVersions> versions_;
 };
 
 }  // namespace ptxlab::cpu

@@ -36,6 +36,7 @@ void CompiledBlock::prepare(ThreadBlock& block, const CompiledKernel& kernel) {
   context_ = {.shared = block.shared.data(),
               .shared_bytes = launch.shared_bytes(),
               .parameters = launch.parameters.data(),
+              .argument_ranges = launch.argument_ranges.data(),
               .cached_ranges = block.warps[0].cached_ranges,
               .constants = program.constants.data(),
               .constant_bank = Allocation::host(launch.module->constant_bank()),
@@ -43,15 +44,12 @@ void CompiledBlock::prepare(ThreadBlock& block, const CompiledKernel& kernel) {
               .grid = {launch.grid.x, launch.grid.y, launch.grid.z}};
   frames_.grow_to(block.warps.size() * kernel.frame_bytes);
   for (Warp& warp : block.warps) {
-    const auto& threads = launch.thread_indices[warp.index];
     frame(warp.index) = {run_op,
                          hand_over,
                          &warp,
                          warp.registers.data(),
                          warp.local.data(),
-                         threads.data(),
-                         {threads[0][0], threads[1][0], threads[2][0]},
-                         warp.index};
+                         launch.thread_indices[warp.index].data()};
   }
 }
 
@@ -85,7 +83,7 @@ bool CompiledBlock::start() {
   context_.block_index = {block_->position.x, block_->position.y, block_->position.z};
   context_.rank = block_->rank;
   for (unsigned index = 0; index < warps; ++index) {
-    frame(index).position = none;
+    frame(index).position = position::start;
     frame(index).alive = index + 1 == warps ? last_warp_lanes_ : all_lanes;
   }
   Mask running = all_lanes >> (warp_size - warps);
@@ -94,29 +92,35 @@ bool CompiledBlock::start() {
     return false;
   }
 
-  unsigned last = 0;
-  WarpStatus status = WarpStatus::finished;
-  guarded([&] {
-    const CompiledWarp code = kernel_->run;
-    for (Mask rest = running; rest != 0;
-         rest = (rest & (rest - 1)) != 0 ? rest & (rest - 1) : running) {
-      last = first_lane(rest);
-      status = code(&frame(last), &context_);
-      if (status == WarpStatus::finished) {
-        running &= ~lane_bit(last);
-      } else if (status != WarpStatus::at_barrier) {
-        return;
-      }
-    }
-  });
+  unsigned left_off = 0;
+  guarded([&] { left_off = run_in_step(running); });
   if (running == 0) return true;
 
   schedule_all(running);
-  for (const unsigned earlier : Lanes{running & (lane_bit(last) - 1)}) {
-    account_for(block_->warps[earlier], WarpStatus::at_barrier);
-  }
-  account_for(block_->warps[last], status);
+  for (const unsigned index : Lanes{running & (2 * lane_bit(left_off) - 1)})
+    account_for(block_->warps[index]);
   return false;
+}
+
+unsigned CompiledBlock::run_in_step(Mask& running) {
+  for (Mask rest = running; running != 0; rest = rest != 0 ? rest : running) {
+    const unsigned first = first_lane(rest);
+    const BlockId from = frame(first).position;
+    unsigned end = from == position::start ? block_->warps.size() : first + 1;
+    while (end < warp_size && (rest & lane_bit(end)) != 0 && frame(end).position == from) ++end;
+    const Mask warps = (2 * lane_bit(end - 1) - 1) & rest;
+    rest &= ~warps;
+    if (kernel_->run(&frame(0), &context_, first, end, from, warps == running)) {
+      running &= ~warps;
+      continue;
+    }
+    for (const unsigned index : Lanes{warps}) {
+      const BlockId now = frame(index).position;
+      if (now == position::handed_over || now == position::stopped) return index;
+      if (now == position::finished) running &= ~lane_bit(index);
+    }
+  }
+  return 0;
 }
 
 void CompiledBlock::schedule_all(Mask running) {
@@ -124,35 +128,38 @@ void CompiledBlock::schedule_all(Mask running) {
   block_->running = running;
 }
 
-Pause CompiledBlock::account_for(Warp& warp, WarpStatus status) {
+Pause CompiledBlock::account_for(Warp& warp) {
   const WarpFrame& state = frame(warp.index);
-  switch (status) {
-    case WarpStatus::finished:
+  switch (state.position) {
+    case position::finished:
       for (const unsigned lane : Lanes{std::exchange(warp.copying, 0)}) warp.copies[lane].clear();
       return Pause::finished;
-    case WarpStatus::at_barrier:
-      warp.alive = state.alive;
-      warp.groups.assign(1,
-                         {.position = state.position, .lanes = state.alive, .wait = Wait::barrier});
-      return arrive_at_barrier(warp) ? Pause::quantum : Pause::barrier;
-    case WarpStatus::handed_over:
+    case position::handed_over:
       warp.is_compiled = false;
       warp.groups = std::exchange(handed_over_, {});
       warp.alive = 0;
       for (const Group& group : warp.groups) warp.alive |= group.lanes;
       return Pause::quantum;
-    default: {
+    case position::stopped: {
       const Program& program = warp.program();
-      warp.fail(program.ops[program.blocks[state.position].end], first_lane(state.alive),
+      warp.fail(program.ops[program.blocks[state.stopped_at].end], first_lane(state.alive),
                 *context_.stop, CUDA_ERROR_LAUNCH_TIMEOUT, {});
     }
+    default:
+      warp.alive = state.alive;
+      warp.groups.assign(1,
+                         {.position = state.position, .lanes = state.alive, .wait = Wait::barrier});
+      return arrive_at_barrier(warp) ? Pause::quantum : Pause::barrier;
   }
 }
 
 Pause CompiledBlock::run(Warp& warp) {
-  WarpStatus status = WarpStatus::finished;
-  guarded([&] { status = kernel_->run(&frame(warp.index), &context_); });
-  const Pause pause = account_for(warp, status);
+  BlockId& at = frame(warp.index).position;
+  guarded([&] {
+    if (kernel_->run(&frame(0), &context_, warp.index, warp.index + 1, at, false))
+      at = position::finished;
+  });
+  const Pause pause = account_for(warp);
   return warp.is_compiled ? pause : run_warp(warp);
 }
 

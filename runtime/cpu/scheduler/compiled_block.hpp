@@ -30,9 +30,12 @@ class CompiledBlock {
   /// Calls `body`, which runs compiled code and so may be left by a fault without unwinding.
   template <class Body>
   void guarded(Body&& body);
+  /// Runs the warps from barrier to barrier, and takes those that finish out of `running`. If some
+  /// are left, gives the one that needs the scheduler; those before it wait at a barrier.
+  unsigned run_in_step(Mask& running);
   void schedule_all(Mask running);
   /// Tells the scheduler where a warp has got to.
-  Pause account_for(Warp& warp, WarpStatus status);
+  Pause account_for(Warp& warp);
 
   static void run_op(WarpFrame* frame, std::uint32_t op, Mask lanes);
   static void hand_over(WarpFrame* frame, BlockId position, Mask lanes, std::uint32_t wait);

@@ -173,9 +173,9 @@ std::optional<Fault> run_grid(GridLaunch& launch) {
     launch.clock = std::make_shared<ClockModel>(*gpu, launch);
   // Only the observed interpreter does anything within a basic block.
   if ((launch.shuffler || launch.clock) && !observer) observer.emplace();
-  if (observer || DeviceMemory::instance().has_hidden()) launch.code.reset();
+  const bool may_compile = launch.versions && !observer && !DeviceMemory::instance().has_hidden();
+  launch.code = may_compile ? launch.versions->begin(launch) : nullptr;
   number_threads(launch);
-  if (launch.code) launch.code->begin_launch(*launch.module);
   Grid grid{.launch = launch, .workers = count_workers(launch)};
   const std::string& name = launch.module->ptx().functions[launch.kernel].name;
   const std::vector<VariablePlace> variables =

@@ -16,10 +16,12 @@
 #include "runtime/cpu/program/program.hpp"
 #include "runtime/cpu/state/output.hpp"
 #include "runtime/cpu/state/shuffler.hpp"
+#include "runtime/cpu/state/warp.hpp"
 
 namespace ptxlab::cpu {
 
 class KernelCode;
+class KernelVersions;
 struct ClockModel;
 
 /// What the launches of one context have in common.
@@ -61,7 +63,7 @@ struct Warning {
 struct GridLaunch {
   const LoadedModule* module = nullptr;
   const Program* program = nullptr;
-  std::shared_ptr<KernelCode> code;  ///< Null if it must be interpreted.
+  std::shared_ptr<KernelVersions> versions;  ///< Null if it must be interpreted.
   std::uint32_t kernel = 0;
   Index3 grid;
   Index3 block;
@@ -84,6 +86,8 @@ struct GridLaunch {
   std::uint64_t id = 0;
 
   // Set by `run_grid`.
+  std::shared_ptr<KernelCode> code;
+  std::vector<Range> argument_ranges;  ///< The allocation of each pointer that `code` knows of.
   std::vector<std::uint64_t> chosen_clusters;  ///< By the observer; empty if all are to run.
   void* observer_self = nullptr;     ///< For events about memory, which outlives the launch.
   std::optional<Shuffler> shuffler;  ///< With a schedule seed.

@@ -12,6 +12,7 @@
 
 #include "runtime/cpu/host/vector_isa.hpp"
 #include "runtime/cpu/state/warp.hpp"
+#include "runtime/cpu/tier/specialisation.hpp"
 
 namespace ptxlab::cpu {
 
@@ -20,6 +21,7 @@ struct BlockContext {
   std::byte* shared = nullptr;
   std::uint64_t shared_bytes = 0;
   const std::byte* parameters = nullptr;
+  const Range* argument_ranges = nullptr;
   const Range* cached_ranges = nullptr;
   const std::byte* constants = nullptr;
   const std::byte* constant_bank = nullptr;
@@ -28,6 +30,14 @@ struct BlockContext {
   std::array<std::uint32_t, 3> grid{};
   std::uint32_t rank = 0;  ///< In the cluster.
 };
+
+/// Where a warp is, when it is not at the barrier that ends some block.
+namespace position {
+inline constexpr BlockId start = none;
+inline constexpr BlockId handed_over = none - 1;
+inline constexpr BlockId stopped = none - 2;
+inline constexpr BlockId finished = none - 3;
+}  // namespace position
 
 /// The start of a warp's frame. What is live across a barrier follows it.
 struct alignas(64) WarpFrame {
@@ -38,27 +48,21 @@ struct alignas(64) WarpFrame {
   Warp* warp = nullptr;
   std::byte* rows = nullptr;
   std::byte* local = nullptr;
-  const Row32* thread_indices = nullptr;        ///< For x, y and z.
-  std::array<std::uint32_t, 3> first_thread{};  ///< Lane 0's.
-  std::uint32_t index = 0;
+  const Row32* thread_indices = nullptr;  ///< For x, y and z.
   Mask alive = 0;
-  BlockId position = none;  ///< The block at whose exit it paused; `none` at the start.
+  BlockId position = position::start;
+  BlockId stopped_at = none;
 };
 
-enum class WarpStatus : std::uint32_t { finished, at_barrier, handed_over, stopped };
-
-/// Runs a warp until it ends or must wait.
-using CompiledWarp = WarpStatus (*)(WarpFrame* frame, const BlockContext* context);
+/// Runs the warps from `first` to before `end`, which are all at `position`, one after another,
+/// each until it ends or must wait. One that is handed over or stopped ends the call. If they are
+/// `alone` in their block and all come to one barrier, they go on from it. True if all finished;
+/// otherwise their frames say where they are.
+using CompiledWarps = bool (*)(WarpFrame* frames, const BlockContext* context, std::uint32_t first,
+                               std::uint32_t end, BlockId position, bool alone);
 
 /// Compiled code may read, and then ignore, this many bytes beyond shared memory.
 inline constexpr std::size_t widest_window = 8192;
-
-/// What code is specialised for, beside its kernel.
-struct Specialisation {
-  std::array<std::uint32_t, 3> block{};
-  bool has_dynamic_shared = false;
-  auto operator<=>(const Specialisation&) const = default;
-};
 
 struct CodeRequest {
   const Program& program;
@@ -69,7 +73,7 @@ struct CodeRequest {
 };
 
 struct CompiledKernel {
-  CompiledWarp run = nullptr;
+  CompiledWarps run = nullptr;
   std::uint32_t frame_bytes = 0;
   std::shared_ptr<void> code;  ///< Unloads it.
 };

@@ -10,6 +10,7 @@
 #include "ptx/support/disk_cache.hpp"
 #include "runtime/cpu/host/queue.hpp"
 #include "runtime/cpu/program/passes.hpp"
+#include "runtime/cpu/state/launch.hpp"
 #include "runtime/cpu/tier/compiler.hpp"
 
 namespace ptxlab::cpu {
@@ -23,7 +24,7 @@ constexpr double to_compile = 6e-3;
 constexpr double to_compile_each_operation = 0.2e-3;
 
 constexpr std::size_t most_operations = 20'000;
-constexpr std::size_t most_versions = 64;
+constexpr std::size_t most_shapes = 64;
 
 std::atomic<Engine> engine = Engine::automatic;
 std::atomic<std::uint64_t> compiles = 0;
@@ -68,22 +69,26 @@ void set_engine(Engine chosen) {
 TierCounts tier_counts() { return {compiles, cache_hits, compiled_blocks}; }
 void count_compiled_blocks(std::uint64_t blocks) { compiled_blocks += blocks; }
 
+bool may_compile(const Program& program) {
+  // The clock counts instructions, which only the interpreter does.
+  return engine != Engine::interpreter && has_compiler() && !program.reads_clock &&
+         program.ops.size() <= most_operations;
+}
+
 KernelCode::KernelCode(std::shared_ptr<const Program> program, const LoadedModule& module,
-                       std::uint32_t kernel, const Specialisation& specialisation)
+                       std::uint32_t kernel, Specialisation specialisation)
     : program_(std::move(program)),
-      specialisation_(specialisation),
+      specialisation_(std::move(specialisation)),
       constant_bytes_(module.constant_bytes()),
       kernel_(kernel),
       name_(module.ptx().functions[kernel].name) {}
 
 std::string KernelCode::key(const LoadedModule& module) const {
-  const Specialisation& shape = specialisation_;
-  return digest(fmt::format("{} {} {} {} {} {}", compiler_identity(), digest(module.text()),
-                            module.capability(), kernel_, fmt::join(shape.block, "x"),
-                            shape.has_dynamic_shared));
+  return digest(fmt::format("{} {} {} {} {}", compiler_identity(), digest(module.text()),
+                            module.capability(), kernel_, specialisation_.text()));
 }
 
-void KernelCode::obtain(const std::string& key, bool may_compile) {
+void KernelCode::obtain(const std::string& key, bool pays) {
   const std::lock_guard lock(obtaining_);
   if (stage_ == Stage::settled) return;
   const auto start = std::chrono::steady_clock::now();
@@ -91,7 +96,7 @@ void KernelCode::obtain(const std::string& key, bool may_compile) {
     const DiskCache cache(DiskCache::Section::cpu_code);
     std::optional<std::string> object = cache.read(key);
     const bool cached = object.has_value();
-    if (!cached && !may_compile) {
+    if (!cached && !pays) {
       stage_ = Stage::not_cached;
       return;
     }
@@ -115,42 +120,59 @@ void KernelCode::obtain(const std::string& key, bool may_compile) {
   stage_ = Stage::settled;
 }
 
-void KernelCode::begin_launch(const LoadedModule& module) {
-  if (engine == Engine::compiled && stage_ != Stage::settled) obtain(key(module), true);
-}
-
 void KernelCode::note_work(const LoadedModule& module, std::uint64_t done, double ahead) {
   Stage stage = stage_;
   if (stage == Stage::busy || stage == Stage::settled) return;
   const double at_stake =
       (static_cast<double>(interpreted_ += done) + ahead) * per_interpreted_instruction;
   const double loading = to_link + (is_compiler_loaded() ? 0 : to_load_llvm);
-  const bool may_compile =
+  const bool pays =
       at_stake > loading + to_compile + to_compile_each_operation * program_->ops.size();
-  if (!may_compile && (stage == Stage::not_cached || at_stake < loading)) return;
+  if (!pays && (stage == Stage::not_cached || at_stake < loading)) return;
   if (!stage_.compare_exchange_strong(stage, Stage::busy)) return;
   try {
-    background().submit([self = weak_from_this(), key = key(module), may_compile] {
-      if (const std::shared_ptr<KernelCode> code = self.lock()) code->obtain(key, may_compile);
+    background().submit([self = weak_from_this(), key = key(module), pays] {
+      if (const std::shared_ptr<KernelCode> code = self.lock()) code->obtain(key, pays);
     });
   } catch (const std::system_error&) {
     stage_ = Stage::settled;  // There is no thread to compile on.
   }
 }
 
-std::shared_ptr<KernelCode> KernelVersions::find(const std::shared_ptr<const Program>& program,
-                                                 const LoadedModule& module, std::uint32_t kernel,
-                                                 const Specialisation& specialisation) {
-  // The clock counts instructions, which only the interpreter does.
-  if (engine == Engine::interpreter || !has_compiler() || program->reads_clock ||
-      program->ops.size() > most_operations) {
-    return nullptr;
-  }
+KernelVersions::KernelVersions(std::shared_ptr<const Program> program)
+    : program_(std::move(program)), arguments_(list_arguments(*program_)) {}
+
+std::shared_ptr<KernelCode> KernelVersions::begin(GridLaunch& launch) {
+  std::shared_ptr<KernelCode> code = find(launch, specialise(launch, arguments_));
+  if (engine == Engine::compiled && code->stage_ != KernelCode::Stage::settled)
+    code->obtain(code->key(*launch.module), true);
+  return code;
+}
+
+std::shared_ptr<KernelCode> KernelVersions::find(const GridLaunch& launch, Specialisation wanted) {
   const std::lock_guard lock(mutex_);
-  if (versions_.size() == most_versions && !versions_.contains(specialisation)) versions_.clear();
-  std::shared_ptr<KernelCode>& version = versions_[specialisation];
-  if (!version) version = std::make_shared<KernelCode>(program, module, kernel, specialisation);
-  return version;
+  if (versions_.size() == most_shapes && !versions_.contains(wanted.block)) versions_.clear();
+  std::vector<std::shared_ptr<KernelCode>>& versions = versions_[wanted.block];
+  for (const std::shared_ptr<KernelCode>& version : versions) {
+    if (version->specialisation_.covers(wanted)) return version;
+  }
+  std::uint64_t interpreted = 0;
+  if (!versions.empty()) {
+    const std::shared_ptr<KernelCode> last = versions.back();
+    const KernelCode::Stage stage = last->stage_;
+    // Launches too short to matter, such as a warm-up, say nothing about those that follow.
+    if (stage != KernelCode::Stage::untried) wanted = last->specialisation_.common_with(wanted);
+    if (stage == KernelCode::Stage::untried || stage == KernelCode::Stage::not_cached) {
+      interpreted = last->interpreted_;
+      versions.pop_back();
+    }
+  }
+  if (versions.size() == 2) wanted = wanted.without_sizes();
+  if (versions.size() > 2) wanted = wanted.shape_only();
+  versions.push_back(
+      std::make_shared<KernelCode>(program_, *launch.module, launch.kernel, std::move(wanted)));
+  versions.back()->interpreted_ = interpreted;
+  return versions.back();
 }
 
 }  // namespace ptxlab::cpu

@@ -18,24 +18,25 @@ void configure_engine();
 void set_engine(Engine engine);
 TierCounts tier_counts();
 void count_compiled_blocks(std::uint64_t blocks);
+/// Under the engine that is now chosen.
+bool may_compile(const Program& program);
 
 /// One kernel under one specialisation.
 class KernelCode : public std::enable_shared_from_this<KernelCode> {
  public:
   KernelCode(std::shared_ptr<const Program> program, const LoadedModule& module,
-             std::uint32_t kernel, const Specialisation& specialisation);
+             std::uint32_t kernel, Specialisation specialisation);
 
   /// Null until it is compiled.
   [[nodiscard]] const CompiledKernel* ready() const {
     return ready_.load(std::memory_order_acquire);
   }
 
-  /// Under `Engine::compiled`, waits for the code.
-  void begin_launch(const LoadedModule& module);
   /// `done` more instructions have been interpreted, and about `ahead` are still to come.
   void note_work(const LoadedModule& module, std::uint64_t done, double ahead);
 
  private:
+  friend class KernelVersions;
   enum class Stage : std::uint8_t { untried, busy, not_cached, settled };
 
   [[nodiscard]] std::string key(const LoadedModule& module) const;
@@ -53,17 +54,22 @@ class KernelCode : public std::enable_shared_from_this<KernelCode> {
   std::atomic<const CompiledKernel*> ready_ = nullptr;
 };
 
-/// The specialisations of one kernel.
+/// The specialisations of one kernel. The first assumes all that its launch shows. Each launch that
+/// breaks an assumption gives up more, so that few versions of one shape are ever compiled.
 class KernelVersions {
  public:
-  /// Null if a launch of that shape must be interpreted.
-  std::shared_ptr<KernelCode> find(const std::shared_ptr<const Program>& program,
-                                   const LoadedModule& module, std::uint32_t kernel,
-                                   const Specialisation& specialisation);
+  explicit KernelVersions(std::shared_ptr<const Program> program);
+
+  /// The code for `launch`. Under `Engine::compiled`, waits until it is ready.
+  std::shared_ptr<KernelCode> begin(GridLaunch& launch);
 
  private:
+  std::shared_ptr<KernelCode> find(const GridLaunch& launch, Specialisation wanted);
+
+  std::shared_ptr<const Program> program_;
+  std::vector<Argument> arguments_;
   std::mutex mutex_;
-  std::map<Specialisation, std::shared_ptr<KernelCode>> versions_;
+  std::map<BlockShape, std::vector<std::shared_ptr<KernelCode>>> versions_;
 };
 
 }  // namespace ptxlab::cpu
