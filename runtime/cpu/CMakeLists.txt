@@ -16,7 +16,7 @@ ptxlab_part(engine USES events image analysis
     tier/compiler.cpp tier/specialisation.cpp tier/tiering.cpp
     scheduler/barriers.cpp scheduler/block_runner.cpp scheduler/compiled_block.cpp
     scheduler/deadlock.cpp scheduler/interpreter.cpp scheduler/progress.cpp
-    scheduler/rendezvous.cpp scheduler/run_grid.cpp scheduler/thread_block.cpp)
+    scheduler/rendezvous.cpp scheduler/run_grid.cpp scheduler/tallies.cpp scheduler/thread_block.cpp)
 
 # The handlers that loop over lanes.
 ptxlab_part(handlers USES engine

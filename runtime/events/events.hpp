@@ -87,6 +87,9 @@ struct LaunchPlan {
   /// If set, only these blocks run, with their clusters.
   const std::uint64_t* blocks = nullptr;
   std::uint64_t block_count = 0;
+  /// Lets blocks run in compiled code. They then send `tally` in place of the events about
+  /// instructions, divergence and barriers, and none about blocks.
+  bool takes_tallies = false;
   bool wants_before_instruction = true;
 };
 
@@ -145,6 +148,17 @@ struct InstructionEvent {
   RegisterReader registers;
 };
 
+/// What one worker's compiled code did at an instruction, over the whole launch.
+struct TallyEvent {
+  std::uint32_t worker = 0;
+  Site site;
+  std::uint64_t executions = 0;
+  std::uint64_t active_lanes = 0;
+  std::uint32_t warps = 0;  ///< A bit for each that had an active lane.
+  std::uint64_t splits = 0;
+  std::uint64_t arrivals = 0;  ///< At a block barrier.
+};
+
 enum class AccessKind : std::uint8_t { load, store, atomic };
 enum class Ordering : std::uint8_t { weak, volatile_, relaxed, acquire, release, acq_rel, seq_cst };
 /// Events never have `cluster`: it counts as `device`, or as `block` where a cluster is one block.
@@ -176,6 +190,9 @@ struct AccessEvent {
   /// For a plain store within bounds: whether memory holds what `lane` is about to write.
   bool (*is_redundant)(const AccessEvent& event, unsigned lane) = nullptr;
   std::uint64_t owner = warp.block;  ///< The block whose shared memory it is.
+  /// More only under `LaunchPlan::takes_tallies`, for requests that an earlier event stood for but
+  /// for where they start. They have no registers.
+  std::uint64_t times = 1;
 };
 
 struct Span {
@@ -351,6 +368,7 @@ struct Observer {
   void (*passed_limit)(void* self, const LimitEvent& event) = nullptr;
   void (*transfer)(void* self, const TransferEvent& event) = nullptr;
   void (*mbarrier)(void* self, const MbarrierEvent& event) = nullptr;
+  void (*tally)(void* self, const TallyEvent& event) = nullptr;
 };
 
 enum class Engine : std::uint8_t { automatic, interpreter, compiled };

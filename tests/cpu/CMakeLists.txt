@@ -60,13 +60,14 @@ ptxlab_add_suite(cpu_coverage SOURCES coverage_test.cpp
 add_test(NAME cpu_registers COMMAND test_cpu_coverage -tc=*registers*)
 set_tests_properties(cpu_registers PROPERTIES LABELS slow ENVIRONMENT PTXLAB_SLOW_TESTS=1)
 if(TARGET ptxlab_codegen)
-  ptxlab_add_suite(cpu_tiers SOURCES random_kernel.cpp tiers_test.cpp LIBRARIES ptxlab_cpu_test_support)
+  ptxlab_add_suite(cpu_tiers SOURCES random_kernel.cpp specialised_test.cpp tiers_test.cpp
+    LIBRARIES ptxlab_cpu_test_support)
   ptxlab_add_suite(cpu_codegen SOURCES codegen_test.cpp LIBRARIES ptxlab_cpu_core ptxlab_ptx_test_support)
   target_compile_definitions(test_cpu_codegen PRIVATE PTXLAB_CODEGEN="$<TARGET_FILE:ptxlab_codegen>")
   set_tests_properties(cpu_codegen PROPERTIES LABELS slow)
   foreach(isa avx512 avx2)
-    add_test(NAME cpu_tiers_many_${isa} COMMAND test_cpu_tiers -tc=random*)
+    add_test(NAME cpu_tiers_many_${isa} COMMAND test_cpu_tiers -tc=random*,each*,the?special*)
     set_tests_properties(cpu_tiers_many_${isa} PROPERTIES LABELS slow
-      ENVIRONMENT "PTXLAB_VECTOR_ISA=${isa};PTXLAB_TEST_SEED=100;PTXLAB_TEST_KERNELS=600")
+      ENVIRONMENT "PTXLAB_VECTOR_ISA=${isa};PTXLAB_TEST_SEED=100;PTXLAB_TEST_KERNELS=600;PTXLAB_SLOW_TESTS=1")
   endforeach()
 endif()

@@ -113,6 +113,13 @@ const Patterns accesses = {
     "mov.u32 i, <%ctaid.x|%tid.y|$r>; and.b32 i, i, 63; mad.wide.u32 a, i, 512, input; "
     "ld.global.u32 $r, [a+8];"
     "ld.global.f32 $f, [a]; ld.global.v2.u16 {h0, h1}, [a+100];",
+    // Each lane walks along a row of its own.
+    "and.b32 i, <thread|$r>, 255; mad.wide.u32 a, i, <16|24|128>, input;"
+    "<ld.global.u32 r2, [a]; ld.global.f32 $f, [a+4]; ld.global.u32 r3, [a+8]"
+    "|ld.global.f64 d0, [a+8]; ld.global.f64 d1, [a+16]"
+    "|ld.global.s8 r2, [a+1]; ld.global.u8 r3, [a+2]; ld.global.s8 r5, [a+3]>;",
+    "sub.s32 i, thread, <1|5>; max.s32 i, i, 0; min.s32 i, i, <40|500>; shr.u32 i, i, <0|0|1>;"
+    "mad.wide.s32 a, i, 8, input; ld.global.<u32 $r|f64 $d|v2.f32 {f0, f1}|u8 $r>, [a];",
     "mad.wide.u32 a, thread, 1, input; ld.global.<u8|s8> $r, [a+3];",
     "mad.wide.u32 a, thread, 4, columns; st.global.<u32 [a], $r|f32 [a], $f|u16 [a+2], $h|u8 "
     "[a+1], $r>;",

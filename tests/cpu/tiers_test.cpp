@@ -1,9 +1,12 @@
 // The compiled tier: that it equals the interpreter, and when it is used.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <random>
 
 #include "ptxlab/cpu_device.hpp"
+#include "ptxlab/profiler.hpp"
 #include "runtime/wrapper/api.hpp"
 #include "tests/cpu/random_kernel.hpp"
 #include "tests/cpu/support.hpp"
@@ -44,6 +47,30 @@ Words run_on(Engine engine, const RandomKernel& kernel, const Words& input) {
   return out.to_host();
 }
 
+/// Each count of each instruction, then the totals.
+std::vector<std::string> counts_on(Engine engine, const RandomKernel& kernel, const Words& input) {
+  Profiler profiler(cpu_context());
+  run_on(engine, kernel, input);
+  const Profile profile = profiler.take().at(0);
+  std::vector<std::string> lines;
+  for (const std::vector<Counted>& function : profile.counts) {
+    for (const Counted& c : function) {
+      const WarpAccess worst = c.worst.value_or(WarpAccess{});
+      lines.push_back(fmt::format(
+          "instruction {}: {}", &c - function.data(),
+          fmt::join(std::initializer_list<std::uint64_t>{
+                        c.executions, c.active_lanes, c.global_requests, c.sectors, c.ideal_sectors,
+                        c.lines, c.ideal_lines, c.shared_requests, c.wavefronts, c.ideal_wavefronts,
+                        c.collisions, c.divergent, c.flops, c.warps, worst.block, worst.warp,
+                        worst.lanes, worst.cost},
+                    " ")));
+    }
+  }
+  for (const auto& [name, member] : total_names())
+    lines.push_back(fmt::format("{} {}", name, profile.totals.*member));
+  return lines;
+}
+
 unsigned setting(const char* name, unsigned otherwise) {
   const char* text = std::getenv(name);
   return text != nullptr ? std::strtoul(text, nullptr, 10) : otherwise;
@@ -73,6 +100,51 @@ TEST_CASE_FIXTURE(EmptyCache, "random kernels give the same bits in both tiers")
                        << kernel.ptx);
   }
   CHECK(counts().compiles - compiles >= kernels * 95 / 100);
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "random kernels give the same profile in both tiers") {
+  const unsigned first = setting("PTXLAB_TEST_SEED", 0);
+  const unsigned kernels = setting("PTXLAB_TEST_KERNELS", 80);
+  const std::uint64_t compiles = counts().compiles;
+  for (unsigned seed = first; seed < first + kernels; ++seed) {
+    const RandomKernel kernel = random_kernel(seed);
+    const Words input = random_input(seed);
+    const auto interpreted = counts_on(Engine::interpreter, kernel, input);
+    const auto compiled = counts_on(Engine::compiled, kernel, input);
+    const auto [left, right] = std::ranges::mismatch(interpreted, compiled);
+    if (left == interpreted.end()) continue;
+    FAIL_CHECK("seed " << seed << ": " << *left << " interpreted, and " << *right << " compiled");
+  }
+  // Those with spin locks, recursion or indexed branches are counted by the interpreter.
+  CHECK(counts().compiles - compiles >= kernels / 4);
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "the special functions give the same bits in both tiers") {
+  // A warp takes neighbouring arguments, then scattered ones, then those around powers of two.
+  const unsigned rounds = setting("PTXLAB_SLOW_TESTS", 0) != 0 ? 1 << 14 : 1 << 6;
+  for (const char* function :
+       {"rcp.approx.ftz.f32 b, a;", "rcp.approx.f32 b, a;", "rsqrt.approx.ftz.f32 b, a;",
+        "rsqrt.approx.f32 b, a;", "sqrt.approx.ftz.f32 b, a;", "sqrt.approx.f32 b, a;",
+        "ex2.approx.ftz.f32 b, a;", "ex2.approx.f32 b, a;", "lg2.approx.ftz.f32 b, a;",
+        "lg2.approx.f32 b, a;", "sin.approx.f32 b, a;", "cos.approx.f32 b, a;",
+        "tanh.approx.f32 b, a;", "cvt.sat.f32.f32 b, a; fma.rm.f32 b, b, 0f437C0000, 0f4B400001;"}) {
+    CAPTURE(function);
+    const Snippet snippet{
+        .body = fmt::format(R"(
+          mov.u32 d, %ctaid.x;  mad.lo.u32 d, d, 256, t;  mov.u32 c, 0;
+          loop: mad.lo.u32 a, c, 0x9e3779b1, d;  {0}  mad.lo.u32 r, r, 33, b;
+          mad.lo.u32 a, d, 0x85ebca6b, c;  {0}  mad.lo.u32 r, r, 33, b;
+          shl.b32 a, d, 23;  add.u32 a, a, c;  sub.u32 a, a, 1;  {0}  mad.lo.u32 r, r, 33, b;
+          add.u32 c, c, 1;  setp.lt.u32 p, c, {1};  @p bra loop;)",
+                            function, rounds),
+        .threads = 256,
+        .blocks = 32};
+    cpu_device::set_engine(Engine::interpreter);
+    const Words interpreted = run(snippet);
+    cpu_device::set_engine(Engine::compiled);
+    const bool is_same = run(snippet) == interpreted;
+    CHECK(is_same);
+  }
 }
 
 TEST_CASE_FIXTURE(EmptyCache, "a small launch is not compiled") {

@@ -4,6 +4,9 @@ add_library(ptxlab_codegen MODULE
   assembly.cpp
   atomics.cpp
   backend.cpp
+  bounds.cpp
+  caching.cpp
+  counting.cpp
   facts.cpp
   float.cpp
   frame.cpp
@@ -13,6 +16,7 @@ add_library(ptxlab_codegen MODULE
   ir.cpp
   lane_value.cpp
   memory.cpp
+  quadratic.cpp
   real.cpp
   registers.cpp
   transfers.cpp

@@ -98,7 +98,20 @@ Extent extent_of(Ir& ir, const SegmentedValue& a, unsigned segment) {
       std::ranges::minmax(std::span(*a.offsets).subspan(segment * size, size));
   IrValue base = a.bases[segment];
   return {least == 0 ? base : ir.CreateAdd(base, Ir::like(base, least)), least,
-          static_cast<std::uint64_t>(most - least)};
+          static_cast<std::uint64_t>(most) - static_cast<std::uint64_t>(least)};
+}
+
+/// The highest value from which `span` more do not wrap around.
+llvm::APInt last_start(unsigned bits, std::uint64_t span, bool is_signed) {
+  return (is_signed ? llvm::APInt::getSignedMaxValue(bits) : llvm::APInt::getMaxValue(bits)) - span;
+}
+
+bool cannot_wrap(Ir& ir, IrValue least, std::uint64_t span, bool is_signed) {
+  const unsigned bits = least->getType()->getIntegerBitWidth();
+  const Fact fact = ir.facts.of(least);
+  return static_cast<unsigned>(std::bit_width(span)) <= std::min(fact.zeros, bits - 1) ||
+         fact.range.icmp(is_signed ? CmpInst::ICMP_SLE : CmpInst::ICMP_ULE,
+                         last_start(bits, span, is_signed));
 }
 
 /// Extends a 32-bit value as if it did not wrap around, and says when that is so.
@@ -110,15 +123,10 @@ std::pair<SegmentedValue, IrValue> extend_unwrapped(Ir& ir, const SegmentedValue
     const auto [least, least_offset, span] = extent_of(ir, a, segment);
     IrValue wide = ir.CreateIntCast(least, ir.getInt64Ty(), is_signed);
     bases.push_back(least_offset == 0 ? wide : ir.CreateSub(wide, ir.getInt64(least_offset)));
-
-    const Fact fact = ir.facts.of(least);
-    const llvm::APInt limit(
-        32, static_cast<std::uint32_t>((is_signed ? INT32_MAX : UINT32_MAX) - span));
-    const CmpInst::Predicate at_most = is_signed ? CmpInst::ICMP_SLE : CmpInst::ICMP_ULE;
-    if (static_cast<unsigned>(std::bit_width(span)) <= std::min(fact.zeros, 31U) ||
-        fact.range.icmp(at_most, limit))
-      continue;
-    holds = ir.CreateAnd(ir.CreateICmp(at_most, least, ir.getInt(limit)), holds);
+    if (cannot_wrap(ir, least, span, is_signed)) continue;
+    holds = ir.CreateAnd(ir.CreateICmp(is_signed ? CmpInst::ICMP_SLE : CmpInst::ICMP_ULE, least,
+                                       ir.getInt(last_start(32, span, is_signed))),
+                         holds);
   }
   return {make_affine(ir, bases, *a.offsets), holds};
 }
@@ -136,6 +144,33 @@ std::optional<LaneValue> compare_alike(Ir& ir, CmpInst::Predicate relation, cons
                                         : 0;
   if (zeros < offset_bits(a)) return {};
   return lanes_of(ir, ir.CreateICmp(relation, a.affine.bases[0], b.scalar()));
+}
+
+/// Whether some lane, and every lane, of an affine `a` stands in `relation` to a scalar. The lanes at
+/// the ends of each segment decide that.
+Ir::Summary summarise(Ir& ir, CmpInst::Predicate relation, const LaneValue& a, IrValue b) {
+  if (b == nullptr || !a.is_affine() || a.affine.bases.size() > 2) return {};
+  if (relation == CmpInst::ICMP_NE) {
+    IrValue some_equal = summarise(ir, CmpInst::ICMP_EQ, a, b).any;
+    return {nullptr, some_equal != nullptr ? ir.CreateNot(some_equal) : nullptr};
+  }
+  const unsigned size = warp_size / a.affine.bases.size();
+  Ir::Summary all{ir.getFalse(), ir.getTrue()};
+  for (unsigned segment = 0; segment < a.affine.bases.size(); ++segment) {
+    const auto [least, least_offset, span] = extent_of(ir, a.affine, segment);
+    if (relation == CmpInst::ICMP_EQ) {
+      const auto own = std::span(*a.affine.offsets).subspan(segment * size, size);
+      if (std::set(own.begin(), own.end()).size() - 1 != span) return {};
+      all = {ir.CreateOr(ir.CreateICmpULE(ir.CreateSub(b, least), Ir::like(b, span)), all.any)};
+      continue;
+    }
+    if (!cannot_wrap(ir, least, span, CmpInst::isSigned(relation))) return {};
+    IrValue low = ir.CreateICmp(relation, least, b);
+    IrValue high = ir.CreateICmp(relation, ir.CreateAdd(least, Ir::like(least, span)), b);
+    if (llvm::ICmpInst::isGT(relation) || llvm::ICmpInst::isGE(relation)) std::swap(low, high);
+    all = {ir.CreateOr(low, all.any), ir.conjunction(high, all.every)};
+  }
+  return all;
 }
 
 }  // namespace
@@ -214,8 +249,13 @@ LaneValue compare(Ir& ir, CmpInst::Predicate relation, const LaneValue& a, const
   if (left.icmp(CmpInst::getInversePredicate(relation), right)) return lanes_of(ir, ir.getFalse());
   if (auto result = compare_alike(ir, relation, a, b)) return *result;
   if (auto result = compare_alike(ir, CmpInst::getSwappedPredicate(relation), b, a)) return *result;
-  return map(
+  LaneValue result = map(
       ir, {a, b}, [&](const IrValues& in) { return ir.CreateICmp(relation, in[0], in[1]); }, 1);
+  if (!llvm::isa_and_nonnull<llvm::Instruction>(result.vector)) return result;
+  ir.summaries[result.vector] =
+      a.scalar() != nullptr ? summarise(ir, CmpInst::getSwappedPredicate(relation), b, a.scalar())
+                            : summarise(ir, relation, a, b.scalar());
+  return result;
 }
 
 LaneValue extend(Ir& ir, const LaneValue& a, unsigned bits, bool is_signed) {
@@ -230,18 +270,20 @@ LaneValue extend(Ir& ir, const LaneValue& a, unsigned bits, bool is_signed) {
 }
 
 LaneValue widen(Ir& ir, const LaneValue& a, bool is_signed) {
-  if (a.is_affine() && flat_segments(a) == 0) {
+  if (flat_segments(a) != 0) {
+    return map(ir, {a}, [&](const IrValues& in) {
+      return ir.CreateIntCast(in[0], Ir::shaped(in[0], ir.getInt64Ty()), is_signed);
+    });
+  }
+  if (a.is_affine()) {
     auto [wide, holds] = extend_unwrapped(ir, a.affine, is_signed);
     if (holds == ir.getTrue()) return plain(ir, std::move(wide));
-    LaneValue result = constant(ir, ir.getInt64Ty(), 0);
-    result.scale = 1;
-    result.index_is_signed = is_signed;
-    result.index = a.affine;
-    return result;
   }
-  return map(ir, {a}, [&](const IrValues& in) {
-    return ir.CreateIntCast(in[0], Ir::shaped(in[0], ir.getInt64Ty()), is_signed);
-  });
+  LaneValue result = constant(ir, ir.getInt64Ty(), 0);
+  result.scale = 1;
+  result.index_is_signed = is_signed;
+  result.index = a.is_affine() ? a.affine : SegmentedValue{{a.vector}};
+  return result;
 }
 
 LaneValue truncate(Ir& ir, const LaneValue& a) {
@@ -250,7 +292,8 @@ LaneValue truncate(Ir& ir, const LaneValue& a) {
   const SegmentedValue low = transformed(
       ir, a.affine, [&](IrValue base) { return ir.CreateTrunc(base, ir.getInt32Ty()); },
       std::identity());
-  return plain(ir, a.scale == 0 ? low : add(ir, low, scaled(ir, a.index, a.scale)));
+  if (a.scale == 0) return plain(ir, low);
+  return add(ir, plain(ir, low), scaled(ir, index_of(ir, a), a.scale));
 }
 
 std::pair<SegmentedValue, IrValue> linearise(Ir& ir, const LaneValue& a) {

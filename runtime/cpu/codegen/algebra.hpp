@@ -21,7 +21,7 @@ LaneValue extend(Ir& ir, const LaneValue& a, unsigned bits, bool is_signed);
 LaneValue widen(Ir& ir, const LaneValue& a, bool is_signed);
 LaneValue truncate(Ir& ir, const LaneValue& a);
 
-/// A value that is not a vector as a plain affine one, and the condition on which that is exact.
+/// A regular value as a plain affine one, and the condition on which that is exact.
 std::pair<SegmentedValue, IrValue> linearise(Ir& ir, const LaneValue& a);
 
 }  // namespace ptxlab::cpu::codegen

@@ -21,6 +21,7 @@ void Arguments::load() {
     const unsigned bits = 8 * argument.bytes;
     const std::size_t range = buffers_.size() * sizeof(Range);
     Buffer& buffer = buffers_.emplace_back();
+    buffer.is_small = argument.is_small;
     if (argument.is_pointer) buffer.begin = ir_.invariant(wide, ranges, range);
     if (argument.extent) {
       const auto [before, size] = *argument.extent;
@@ -90,6 +91,8 @@ void Arguments::trace_pointers() {
     }
   }
   for (const Op& op : program.ops) {
+    may_publish_ |= op.kind == OpKind::fence ||
+                    (op.access.ordering != Ordering::weak && op.access.space != ir::Space::shared);
     if (op.kind == OpKind::store || op.ins == 0 || op.access.element_bytes == 0) continue;
     for (const ValueId id : program.sources(op)) {
       if (origins_[id] < unseen) buffers_[origins_[id]].is_read = true;

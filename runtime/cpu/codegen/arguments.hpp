@@ -16,6 +16,7 @@ struct Buffer {
   llvm::Value* begin = nullptr;
   llvm::Value* size = nullptr;
   std::uint64_t known_size = 0;  ///< 0 if the code is not specialised for it.
+  bool is_small = false;         ///< Its offsets fit in 31 bits.
   bool is_read = false;          ///< By some access that is expected to fall in it.
 };
 
@@ -33,6 +34,9 @@ class Arguments {
   /// a guess at where the address lies, which a range check has to confirm.
   [[nodiscard]] const Buffer* buffer_of(const Op& access) const;
 
+  /// Whether the kernel can tell another host thread that its stores are done, as with a fence.
+  [[nodiscard]] bool may_publish() const { return may_publish_; }
+
   /// `address - begin`, with `begin` cancelled if it is a term of the sum, so that what is known
   /// of the other terms applies. `address` may be a vector.
   llvm::Value* distance(llvm::Value* address, llvm::Value* begin);
@@ -46,6 +50,7 @@ class Arguments {
   Ir& ir_;
   std::vector<llvm::Value*> values_;
   std::vector<Buffer> buffers_;
+  bool may_publish_ = false;
   std::vector<std::uint32_t> origins_;  ///< For each register, a pointer's index or `none`.
 };
 

@@ -46,6 +46,39 @@ std::string gather_routine(unsigned offset_bits) {
   return text + "ret\n";
 }
 
+/// The same for 16 bytes of each of as many lanes as a register has words. Lane `l` goes to register
+/// 12 + `l` % 4, so that a transposition within each 16 bytes puts the lanes in order.
+std::string wide_gather_routine(VectorIsa isa, unsigned offset_bits) {
+  const bool wide = isa == VectorIsa::avx512;
+  std::string text = llvm::formatv("ptxlab_wide_gather{0}:\n", offset_bits);
+  for (unsigned lane = 0; lane < (wide ? 16 : 8); ++lane) {
+    text += llvm::formatv("mov {0}(%r11),{1}\n", lane * offset_bits / 8,
+                          offset_bits == 64 ? "%rax" : "%eax");
+    const char* form = lane < 4 ? "vmovdqu (%r10,%rax),%xmm{1}\n"
+                       : wide   ? "vinserti32x4 ${0},(%r10,%rax),%zmm{1},%zmm{1}\n"
+                                : "vinserti128 ${0},(%r10,%rax),%ymm{1},%ymm{1}\n";
+    text += llvm::formatv(form, lane / 4, 12 + lane % 4);
+  }
+  return text + "ret\n";
+}
+
+/// Calls a routine whose results are four registers of `words` each.
+IrValues call_gather(Ir& ir, const std::string& name, unsigned words, IrValue base, IrValue table) {
+  llvm::Type* part = llvm::FixedVectorType::get(ir.getInt32Ty(), words);
+  auto* type = llvm::FunctionType::get(llvm::StructType::get(part, part, part, part),
+                                       {ir.getPtrTy(), ir.getPtrTy()}, false);
+  const std::string results = words == 8 ? "={ymm12},={ymm13},={ymm14},={ymm15}"
+                                         : "={zmm12},={zmm13},={zmm14},={zmm15}";
+  IrValue routine = llvm::InlineAsm::get(
+      type, "call " + name, results + ",{r10},{r11},~{rax},~{ymm11},~{memory}", false);
+  llvm::CallInst* call = ir.CreateCall(type, routine, {base, table});
+  call->setOnlyReadsMemory();
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  IrValues parts;
+  for (unsigned i = 0; i < 4; ++i) parts.push_back(ir.CreateExtractValue(call, i));
+  return parts;
+}
+
 const char* mnemonic(OpKind kind) {
   switch (kind) {
       // clang-format off
@@ -141,7 +174,7 @@ IrValue native_arithmetic(Ir& ir, OpKind kind, Rounding rounding, const IrValues
 }
 
 std::string support_assembly(VectorIsa isa) {
-  return ".text\n" + cold_call_routine(isa) + gather_routine(32) + gather_routine(64) +
+  return ".text\n" + cold_call_routine(isa) + gather_routine(32) + gather_routine(64) + wide_gather_routine(isa, 32) + wide_gather_routine(isa, 64) +
          rounding_modes;
 }
 
@@ -163,18 +196,27 @@ Gather::Gather(Ir& ir, IrValue offsets)
 }
 
 IrValue Gather::words_at(IrValue base) const {
-  llvm::Type* quarter = llvm::FixedVectorType::get(ir_.getInt32Ty(), warp_size / 4);
-  auto* type = llvm::FunctionType::get(llvm::StructType::get(quarter, quarter, quarter, quarter),
-                                       {ir_.getPtrTy(), ir_.getPtrTy()}, false);
-  IrValue routine = llvm::InlineAsm::get(
-      type, "call ptxlab_gather" + std::to_string(offset_bits_),
-      "={ymm12},={ymm13},={ymm14},={ymm15},{r10},{r11},~{rax},~{ymm11},~{memory}", false);
-  llvm::CallInst* call = ir_.CreateCall(type, routine, {base, table_});
-  call->setOnlyReadsMemory();
-  call->addFnAttr(llvm::Attribute::WillReturn);
-  IrValues quarters;
-  for (unsigned i = 0; i < 4; ++i) quarters.push_back(ir_.CreateExtractValue(call, i));
-  return ir_.concatenate(quarters);
+  return ir_.concatenate(
+      call_gather(ir_, "ptxlab_gather" + std::to_string(offset_bits_), 8, base, table_));
+}
+
+IrValues Gather::four_words_at(IrValue base) const {
+  const unsigned lanes = ir_.has_avx512() ? 16 : 8;
+  std::array<IrValues, 4> pieces;
+  for (unsigned first = 0; first < warp_size; first += lanes) {
+    const IrValues rows = call_gather(ir_, "ptxlab_wide_gather" + std::to_string(offset_bits_),
+                                      lanes, base, ir_.byte_address(table_, first * offset_bits_ / 8));
+    for (unsigned word = 0; word < 4; word += 2) {
+      const bool upper = word != 0;
+      IrValue left = ir_.interleave(rows[0], rows[1], upper, 1);
+      IrValue right = ir_.interleave(rows[2], rows[3], upper, 1);
+      pieces[word].push_back(ir_.interleave(left, right, false, 2));
+      pieces[word + 1].push_back(ir_.interleave(left, right, true, 2));
+    }
+  }
+  IrValues words;
+  for (const IrValues& parts : pieces) words.push_back(ir_.concatenate(parts));
+  return words;
 }
 
 }  // namespace ptxlab::cpu::codegen

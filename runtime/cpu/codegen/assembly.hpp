@@ -25,6 +25,8 @@ class Gather {
   /// `offsets` is a vector of 32- or 64-bit numbers, none negative.
   Gather(Ir& ir, IrValue offsets);
   [[nodiscard]] IrValue words_at(IrValue base) const;
+  /// Those and the three after each, for little more than the cost of one.
+  [[nodiscard]] IrValues four_words_at(IrValue base) const;
 
  private:
   Ir& ir_;

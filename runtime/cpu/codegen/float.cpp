@@ -28,6 +28,9 @@ CmpInst::Predicate relation_of(Flag flag) {
   }
 }
 
+/// The bits of the floats from 0 to 1.
+llvm::ConstantRange fractions() { return {{32, 0}, {32, cpu::bits_of(1.0F) + 1}}; }
+
 class FloatStep {
  public:
   explicit FloatStep(const Step& step) : step_(step), op_(step.op), ir_(step.ir) {}
@@ -66,8 +69,12 @@ class FloatStep {
             },
             1);
       case OpKind::flush: return numbers([&](const IrValues& in) { return flush(in[0]); });
-      case OpKind::saturate:
-        return numbers([&](const IrValues& in) { return saturate(in[0]); }, Nans::canonical);
+      case OpKind::saturate: {
+        const LaneValue result =
+            numbers([&](const IrValues& in) { return saturate(in[0]); }, Nans::canonical);
+        if (!is_double && result.vector != nullptr) ir_.facts.assume(result.vector, {fractions()});
+        return result;
+      }
       case OpKind::round: return numbers([&](const IrValues& in) { return round(in[0]); });
       case OpKind::compare:
         return map(
@@ -206,8 +213,34 @@ class FloatStep {
     return run(kind, {in[1], ir_.CreateSelect(is_nan(in[2]), in[2], in[0]), in[2]});
   }
 
+  /// Whether this is `fma.rm` of a number from 0 to 1, a positive constant and a far larger one,
+  /// which is how `expf` finds its exponent. Without AVX-512, changing the rounding mode is slow.
+  [[nodiscard]] bool rounds_fraction_down() const {
+    const auto factor = step_.in[1].constant();
+    const auto addend = step_.in[2].constant();
+    if (ir_.has_avx512() || op_.modes.rounding != Rounding::down || op_.modes.ftz || !factor ||
+        !addend || !fractions().contains(fact_of(ir_, step_.in[0]).range))
+      return false;
+    const float b = cpu::float_of(*factor);
+    const float c = cpu::float_of(*addend);
+    return b >= 1 && b < c / 2 && c < 0x1p100F;
+  }
+
+  /// The sum is within a factor of two of the addend, so their difference is exact, and gives the
+  /// sign of the rounding error.
+  IrValue rounded_down(const IrValues& in) {
+    const auto fused = [&](IrValue addend) {
+      return ir_.CreateIntrinsic(llvm::Intrinsic::fma, {in[0]->getType()}, {in[0], in[1], addend});
+    };
+    IrValue nearest = fused(in[2]);
+    IrValue went_up = ir_.CreateFCmpOLT(fused(ir_.CreateFSub(in[2], nearest)), literal(nearest, 0));
+    IrValue bits = to_bits(nearest);
+    return to_number(ir_.CreateAdd(bits, ir_.CreateSExt(went_up, bits->getType())));
+  }
+
   IrValue arithmetic(OpKind kind, const IrValues& in) {
     if (op_.type == Type::f64) return double_arithmetic(kind, in);
+    if (kind == OpKind::fma && rounds_fraction_down()) return rounded_down(in);
     if (op_.modes.rounding != Rounding::nearest_even)
       return native_arithmetic(ir_, kind, op_.modes.rounding, in);
     if (kind == OpKind::fma)

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "runtime/cpu/codegen/algebra.hpp"
+#include "runtime/cpu/codegen/counting.hpp"
 #include "runtime/cpu/codegen/registers.hpp"
 #include "runtime/cpu/codegen/step.hpp"
 #include "runtime/cpu/codegen/waiting.hpp"
@@ -89,7 +90,7 @@ class Generator {
   void park(WarpState& state, BlockId position, const LaneGroup& from, bool occupied) {
     const LaneValue& lanes = from.at(mask_key);
     if (lanes.constant() == 0) return;
-    if (only_exits(position)) return retire(state, lanes);
+    if (!ir_.block().is_counted && only_exits(position)) return retire(state, lanes);
     const auto [entry, is_new] = state.groups.try_emplace(position);
     LaneGroup& group = entry->second;
     group[mask_key] = is_new ? lanes : either(ir_, group[mask_key], lanes);
@@ -135,6 +136,7 @@ class Generator {
 
     LaneGroup group = std::move(state.groups.extract(id).mapped());
     state.occupied.erase(id);
+    count_block(ir_, id, group[mask_key]);
     run_body(ir_, group, block);
     leave(id, std::move(state), std::move(group));
   }
@@ -166,6 +168,7 @@ class Generator {
     };
     if (block.exit == Exit::jump) return all_go_to(block.next);
     const LaneValue guard = guard_of(ir_, group, exit_of(id));
+    count_exit(ir_, exit_of(id), group[mask_key], guard);
     if (IrValue holds = guard.scalar()) {
       if (ir_.unless(holds, Odds::even, [&] { all_go_to(block.next); }))
         take_exit(id, std::move(state), std::move(group));
@@ -207,6 +210,7 @@ class Generator {
         break;
       default:
         if (!meet(ir_, id, state, group, Wait::barrier)) return;
+        count_arrival(ir_, exit_of(id));
         resume_->addCase(ir_.getInt32(id), pause(ir_, frame_, id, state, group));
     }
     park(state, block.next, group, true);

@@ -32,20 +32,20 @@ void store_row(Ir& ir, ValueId id, const LaneValue& value, const LaneValue& lane
   }
 }
 
+void call_device(Ir& ir, IrValue op, const LaneValue& lanes, bool cold) {
+  auto* type = llvm::FunctionType::get(ir.getVoidTy(),
+                                       {ir.getPtrTy(), ir.getInt32Ty(), ir.getInt32Ty()}, false);
+  IrValue callee =
+      cold ? cold_call(type) : ir.from_frame(ir.getPtrTy(), offsetof(WarpFrame, run_op));
+  ir.CreateCall(type, callee, {ir.frame(), op, mask_bits(ir, lanes)});
+}
+
 IrValues call_handler(const Step& step, bool cold) {
   Ir& ir = step.ir;
   const LaneValue everywhere = lanes_of(ir, ir.getTrue());
   for (unsigned i = 0; i < step.op.ins; ++i)
     store_row(ir, ir.program.sources(step.op)[i], step.in[i], everywhere);
-
-  auto* type = llvm::FunctionType::get(ir.getVoidTy(),
-                                       {ir.getPtrTy(), ir.getInt32Ty(), ir.getInt32Ty()}, false);
-  IrValue callee =
-      cold ? cold_call(type) : ir.from_frame(ir.getPtrTy(), offsetof(WarpFrame, run_op));
-  ir.CreateCall(
-      type, callee,
-      {ir.frame(), ir.getInt32(&step.op - ir.program.ops.data()), mask_bits(ir, step.active)});
-
+  call_device(ir, ir.getInt32(&step.op - ir.program.ops.data()), step.active, cold);
   IrValues results;
   for (const ValueId id : ir.program.results(step.op)) results.push_back(load_row(ir, id));
   return results;

@@ -35,8 +35,24 @@ IrValue Ir::row_constant(llvm::Type* element, const Offsets& values) {
   return llvm::ConstantVector::get(constants);
 }
 
+IrValue Ir::conjunction(IrValue a, IrValue b) {
+  if (a == like(a, 1)) return b;
+  return b == like(b, 1) ? a : CreateAnd(a, b);
+}
+
 IrValue Ir::concatenate(llvm::ArrayRef<IrValue> vectors) {
   return vectors.size() == 1 ? vectors[0] : llvm::concatenateVectors(*this, vectors);
+}
+
+IrValue Ir::interleave(IrValue a, IrValue b, bool upper, unsigned run) {
+  const unsigned count = llvm::cast<llvm::FixedVectorType>(a->getType())->getNumElements();
+  const unsigned group = 128 / a->getType()->getScalarSizeInBits();
+  llvm::SmallVector<int, 64> picks;
+  for (unsigned i = 0; i < count; ++i) {
+    const unsigned within = i % group / (2 * run) * run + i % run + (upper ? group / 2 : 0);
+    picks.push_back(static_cast<int>(i / run % 2 * count + i / group * group + within));
+  }
+  return CreateShuffleVector(a, b, picks);
 }
 
 IrValue Ir::slice(IrValue vector, unsigned first, unsigned count) {

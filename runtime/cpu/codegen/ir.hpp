@@ -33,6 +33,14 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
   const Program& program;
   Facts facts;
   Arguments arguments;
+  /// For some vectors of predicates, scalars that are cheaper than looking at the lanes. Either may be null.
+  struct Summary {
+    IrValue any = nullptr;
+    IrValue every = nullptr;
+  };
+  llvm::DenseMap<IrValue, Summary> summaries;
+  /// The results of loads that an earlier one has made along with its own.
+  llvm::DenseMap<const Op*, IrValue> early_results;
   /// Where each segment reads, for loads whose check an earlier one has made.
   llvm::DenseMap<const Op*, IrValues> checked_loads;
 
@@ -51,7 +59,12 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
     return like->getType()->getWithNewType(element);
   }
   IrValue row_constant(llvm::Type* element, const Offsets& values);
+  /// `CreateAnd`, which leaves out a side that is known to hold.
+  IrValue conjunction(IrValue a, IrValue b);
   IrValue concatenate(llvm::ArrayRef<IrValue> vectors);
+  /// Takes runs of `run` elements from `a` and `b` in turn, out of the lower or upper half of each 16
+  /// bytes. That is one cheap instruction.
+  IrValue interleave(IrValue a, IrValue b, bool upper, unsigned run);
   IrValue slice(IrValue vector, unsigned first, unsigned count);
 
   IrValue byte_address(IrValue base, std::uint64_t offset);

@@ -23,6 +23,7 @@ Offsets rebased(const Offsets& offsets, unsigned segments, unsigned bits) {
 bool is_zero(const Offsets& offsets) { return offsets == Offsets{}; }
 
 Fact fact_of(Ir& ir, const SegmentedValue& affine) {
+  if (affine.offsets == nullptr) return ir.facts.of(affine.bases[0]);
   const unsigned bits = affine.bases[0]->getType()->getIntegerBitWidth();
   Fact fact = ir.facts.of(affine.bases[0]);
   for (IrValue base : affine.bases) fact = fact.joined(ir.facts.of(base));
@@ -35,6 +36,7 @@ Fact fact_of(Ir& ir, const SegmentedValue& affine) {
 }
 
 IrValue vector_of(Ir& ir, const SegmentedValue& affine) {
+  if (affine.offsets == nullptr) return affine.bases[0];
   IrValues segments;
   for (IrValue base : affine.bases)
     segments.push_back(ir.CreateVectorSplat(warp_size / affine.bases.size(), base));
@@ -47,7 +49,7 @@ IrValue vector_of(Ir& ir, const SegmentedValue& affine) {
 
 std::optional<Shape::Pattern> join(Ir& ir, const Shape::Pattern& a, const Shape::Pattern& b,
                                    unsigned bits) {
-  if (a.segments == 0 || b.segments == 0) return {};
+  if (a.offsets == nullptr || b.offsets == nullptr) return {};
   for (unsigned count = std::max(a.segments, b.segments); count <= most_segments; count *= 2) {
     const Offsets offsets = rebased(*a.offsets, count, bits);
     if (offsets == rebased(*b.offsets, count, bits))
@@ -57,6 +59,29 @@ std::optional<Shape::Pattern> join(Ir& ir, const Shape::Pattern& a, const Shape:
 }
 
 Nans join(Nans a, Nans b) { return std::max(a, b); }
+
+Ir::Summary summary_of(Ir& ir, const LaneValue& mask) {
+  if (IrValue all = mask.scalar()) return {all, all};
+  return ir.summaries.lookup(mask.vector);
+}
+
+/// `opcode` is `And` or `Or`.
+LaneValue combined(Ir& ir, llvm::Instruction::BinaryOps opcode, const LaneValue& a,
+                   const LaneValue& b) {
+  LaneValue result =
+      map(ir, {a, b}, [&](const IrValues& in) { return ir.CreateBinOp(opcode, in[0], in[1]); }, 1);
+  if (!llvm::isa_and_nonnull<llvm::Instruction>(result.vector)) return result;
+  const Ir::Summary left = summary_of(ir, a);
+  const Ir::Summary right = summary_of(ir, b);
+  const bool has_scalar = a.scalar() != nullptr || b.scalar() != nullptr;
+  const auto combine = [&](IrValue x, IrValue y, llvm::Instruction::BinaryOps distributes) {
+    const bool is_exact = x != nullptr && y != nullptr && (has_scalar || opcode == distributes);
+    return is_exact ? ir.CreateBinOp(opcode, x, y) : nullptr;
+  };
+  ir.summaries[result.vector] = {combine(left.any, right.any, llvm::Instruction::Or),
+                                 combine(left.every, right.every, llvm::Instruction::And)};
+  return result;
+}
 
 bool is_known(const LaneValue& value) {
   return llvm::all_of(value.parts(), [](IrValue part) { return llvm::isa<llvm::Constant>(part); });
@@ -142,11 +167,17 @@ unsigned flat_segments(const LaneValue& value) {
 
 IrValue vector_of(Ir& ir, const LaneValue& value) {
   if (value.vector != nullptr) return value.vector;
-  IrValue vector = vector_of(ir, value.affine);
-  if (value.scale == 0) return vector;
-  IrValue index =
-      ir.CreateIntCast(vector_of(ir, value.index), vector->getType(), value.index_is_signed);
-  return ir.CreateAdd(vector, ir.CreateMul(index, Ir::like(index, value.scale)));
+  if (value.scale == 0) return vector_of(ir, value.affine);
+  IrValue index = ir.CreateIntCast(vector_of(ir, value.index), Ir::row_of(ir.getInt64Ty()),
+                                   value.index_is_signed);
+  if (value.scale != 1) index = ir.CreateMul(index, Ir::like(index, value.scale));
+  if (LaneValue{.affine = value.affine}.constant() == 0) return index;
+  return ir.CreateAdd(vector_of(ir, value.affine), index);
+}
+
+LaneValue index_of(Ir& ir, const LaneValue& value) {
+  if (value.index.offsets == nullptr) return lanes_of(ir, value.index.bases[0]);
+  return {.affine = value.index};
 }
 
 LaneValue exact(Ir& ir, const LaneValue& value) {
@@ -200,7 +231,12 @@ LaneValue blend(Ir& ir, const LaneValue& condition, const LaneValue& yes, const 
   Shape shape = join(ir, shape_of(yes), shape_of(no));
   IrValue selector = condition.scalar();
   if (selector == nullptr) {
-    shape = {.bits = shape.bits, .nans = shape.nans};
+    // Two elements of one array differ only in their indices.
+    if (shape.scale != 0 && yes.affine == no.affine) {
+      shape.index = {1};
+    } else {
+      shape = {.bits = shape.bits, .nans = shape.nans};
+    }
     selector = vector_of(ir, condition);
   }
   IrValues parts = conform(ir, yes, shape).parts();
@@ -214,17 +250,24 @@ LaneValue blend(Ir& ir, const LaneValue& condition, const LaneValue& yes, const 
 LaneValue both(Ir& ir, const LaneValue& a, const LaneValue& b) {
   if (a.constant() == 1 || b.constant() == 0 || a == b) return b;
   if (b.constant() == 1 || a.constant() == 0) return a;
-  return map(ir, {a, b}, [&](const IrValues& in) { return ir.CreateAnd(in[0], in[1]); }, 1);
+  return combined(ir, llvm::Instruction::And, a, b);
 }
 
 LaneValue either(Ir& ir, const LaneValue& a, const LaneValue& b) {
   if (a.constant() == 0 || b.constant() == 1 || a == b) return b;
   if (b.constant() == 0 || a.constant() == 1) return a;
-  return map(ir, {a, b}, [&](const IrValues& in) { return ir.CreateOr(in[0], in[1]); }, 1);
+  return combined(ir, llvm::Instruction::Or, a, b);
 }
 
 LaneValue inverse(Ir& ir, const LaneValue& a) {
-  return map(ir, {a}, [&](const IrValues& in) { return ir.CreateNot(in[0]); }, 1);
+  LaneValue result = map(ir, {a}, [&](const IrValues& in) { return ir.CreateNot(in[0]); }, 1);
+  if (!llvm::isa_and_nonnull<llvm::Instruction>(result.vector)) return result;
+  const auto negated = [&](IrValue known) {
+    return known != nullptr ? ir.CreateNot(known) : nullptr;
+  };
+  const Ir::Summary summary = summary_of(ir, a);
+  ir.summaries[result.vector] = {negated(summary.every), negated(summary.any)};
+  return result;
 }
 
 IrValue mask_bits(Ir& ir, const LaneValue& mask) {
@@ -237,12 +280,13 @@ LaneValue mask_from_bits(Ir& ir, IrValue bits) {
 }
 
 IrValue any_lane(Ir& ir, const LaneValue& mask) {
-  return mask.scalar() != nullptr ? mask.scalar() : ir.CreateIsNotNull(mask_bits(ir, mask));
+  IrValue known = summary_of(ir, mask).any;
+  return known != nullptr ? known : ir.CreateIsNotNull(mask_bits(ir, mask));
 }
 
 IrValue every_lane(Ir& ir, const LaneValue& mask) {
-  return mask.scalar() != nullptr ? mask.scalar()
-                                  : ir.CreateICmpEQ(mask_bits(ir, mask), ir.getInt32(all_lanes));
+  IrValue known = summary_of(ir, mask).every;
+  return known != nullptr ? known : ir.CreateICmpEQ(mask_bits(ir, mask), ir.getInt32(all_lanes));
 }
 
 Shape shape_of(const LaneValue& value) {
@@ -261,9 +305,10 @@ Shape join(Ir& ir, const Shape& a, const Shape& b) {
   const bool settles =
       varying.nans == Nans::literal && (a.nans == Nans::pending || b.nans == Nans::pending);
   if (settles && !is_zero(*affine->offsets)) return varying;
-  const auto index = a.scale == 0 ? Shape::Pattern{} : join(ir, a.index, b.index, 32);
-  if (!index) return varying;
-  return {a.bits, *affine, a.scale, a.index_is_signed, *index, varying.nans};
+  const Shape::Pattern index = a.scale == 0
+                                   ? Shape::Pattern{}
+                                   : join(ir, a.index, b.index, 32).value_or(Shape::Pattern{1});
+  return {a.bits, *affine, a.scale, a.index_is_signed, index, varying.nans};
 }
 
 LaneValue conform(Ir& ir, const LaneValue& value, const Shape& shape) {
@@ -271,14 +316,18 @@ LaneValue conform(Ir& ir, const LaneValue& value, const Shape& shape) {
   result.nans = shape.nans;
   if (shape.affine.segments == 0) return {.vector = vector_of(ir, result), .nans = shape.nans};
   result.affine = resegmented(ir, result.affine, shape.affine.segments);
-  if (shape.scale != 0) result.index = resegmented(ir, result.index, shape.index.segments);
+  if (shape.scale == 0) return result;
+  result.index = shape.index.offsets == nullptr
+                     ? SegmentedValue{{vector_of(ir, result.index)}}
+                     : resegmented(ir, result.index, shape.index.segments);
   return result;
 }
 
 llvm::SmallVector<llvm::Type*, 4> part_types(Ir& ir, const Shape& shape) {
   if (shape.affine.segments == 0) return {Ir::row_of(ir.getIntNTy(shape.bits))};
   llvm::SmallVector<llvm::Type*, 4> types(shape.affine.segments, ir.getIntNTy(shape.bits));
-  types.append(shape.index.segments, ir.getInt32Ty());
+  llvm::Type* word = ir.getInt32Ty();
+  types.append(shape.index.segments, shape.index.offsets != nullptr ? word : Ir::row_of(word));
   return types;
 }
 

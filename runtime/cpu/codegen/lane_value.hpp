@@ -31,7 +31,8 @@ struct LaneValue {
   IrValue vector = nullptr;  ///< If the lanes are unrelated; then nothing else is set but `nans`.
   SegmentedValue affine;
   /// A 64-bit value also has `scale` times the extension of a 32-bit `index`. That is not affine if
-  /// the index wraps around between two lanes, which is tested only where it matters.
+  /// the index wraps around between two lanes, which is tested only where it matters. If the
+  /// index's lanes are unrelated, its one base is their vector, and it has no offsets.
   std::int64_t scale = 0;
   bool index_is_signed = false;
   SegmentedValue index;
@@ -44,6 +45,10 @@ struct LaneValue {
   }
   [[nodiscard]] unsigned bits() const { return type()->getIntegerBitWidth(); }
   [[nodiscard]] bool is_affine() const { return vector == nullptr && scale == 0; }
+  /// Affine, unless an index wraps around.
+  [[nodiscard]] bool is_regular() const {
+    return vector == nullptr && (scale == 0 || index.offsets != nullptr);
+  }
   /// The one value of all lanes, or null.
   [[nodiscard]] IrValue scalar() const;
   /// The same if it is known now, zero-extended.
@@ -64,6 +69,8 @@ SegmentedValue resegmented(Ir& ir, const SegmentedValue& affine, unsigned count)
 unsigned flat_segments(const LaneValue& value);
 
 IrValue vector_of(Ir& ir, const LaneValue& value);
+/// Of a value that has a scale.
+LaneValue index_of(Ir& ir, const LaneValue& value);
 /// With its pending NaNs made canonical.
 LaneValue exact(Ir& ir, const LaneValue& value);
 /// What holds in every lane.
@@ -91,7 +98,7 @@ IrValue every_lane(Ir& ir, const LaneValue& mask);
 struct Shape {
   struct Pattern {
     unsigned segments = 0;  ///< 0 for a vector, or for no index.
-    const Offsets* offsets = nullptr;
+    const Offsets* offsets = nullptr;  ///< Null for an index that is a vector.
     bool operator==(const Pattern&) const = default;
   };
   unsigned bits = 0;

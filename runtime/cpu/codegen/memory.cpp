@@ -6,9 +6,8 @@
 
 #include "runtime/cpu/codegen/algebra.hpp"
 #include "runtime/cpu/codegen/atomics.hpp"
-#include "runtime/cpu/codegen/step.hpp"
-#include "runtime/cpu/codegen/transfers.hpp"
-#include "runtime/events/windows.hpp"
+#include "runtime/cpu/codegen/bounds.hpp"
+#include "runtime/cpu/codegen/caching.hpp"
 
 namespace ptxlab::cpu::codegen {
 namespace {
@@ -19,6 +18,9 @@ using ir::Space;
 constexpr std::int64_t widest_span = 1 << 30;
 /// In bytes, of loads that share a check.
 constexpr std::int64_t widest_neighbourhood = 128;
+
+/// The bytes of each lane that one gather can fetch.
+constexpr std::int64_t widest_gather = 16;
 
 /// Or may let another thread's write show.
 bool may_write_memory(const Op& op) {
@@ -32,28 +34,12 @@ class MemoryStep {
         op_(step.op),
         ir_(step.ir),
         transfer_{ir_, ir_.getIntNTy(8 * op_.access.element_bytes), op_.access.count, step.active},
-        space_(op_.access.space),
-        address_(add(ir_, step.bits(0), constant(ir_, step.in[0].type(), op_.offset))) {
-    for (const Space space : {Space::shared, Space::local, Space::constant}) {
-      const llvm::ConstantRange window({64, window_of(space)},
-                                       {64, window_of(space) + (1ULL << 32)});
-      if (space_ != Space::generic || address_.bits() != 64 ||
-          !window.contains(fact_of(ir_, address_).range))
-        continue;
-      space_ = space;
-      address_ = truncate(ir_, address_);
-    }
-    if (is_global()) buffer_ = ir_.arguments.buffer_of(op_);
-    if (space_ == Space::shared && ir_.program.uses_clusters) {
-      IrValue rank = ir_.from_context(ir_.getInt32Ty(), offsetof(BlockContext, rank));
-      llvm::Type* type = address_.type();
-      IrValue back = ir_.CreateMul(ir_.CreateZExt(rank, type),
-                                   llvm::ConstantInt::getSigned(type, -std::int64_t{rank_stride}));
-      address_ = add(ir_, address_, lanes_of(ir_, back));
-    }
-  }
+        bounds_(step),
+        space_(bounds_.space),
+        address_(bounds_.address) {}
 
   Results compile() {
+    if (IrValue early = ir_.early_results.lookup(&op_)) return finish({early});
     if (!is_supported()) return {};
     if (op_.kind == OpKind::atomic) return finish(atomic());
     if (space_ == Space::local) return finish(local());
@@ -62,25 +48,17 @@ class MemoryStep {
     if (op_.kind == OpKind::load && segments != 0 && space_ != Space::generic)
       return broadcast(segments);
 
+    take_followers();
     Cases cases(ir_);
-    if (address_.vector == nullptr) {
-      const auto [affine, holds] = linearise(ir_, address_);
-      const bool is_regular = add_affine_case(cases, affine, holds, Odds::likely);
-      // Inactive lanes are outside a block's small shared memory too often to leave to the handler.
-      const bool is_enough = is_global() || step_.active.scalar() != nullptr;
-      if (cases.is_complete() || (is_regular && is_enough))
-        return finish(cases.otherwise([&] { return slowly(); }));
-    }
-    IrValue addresses = vector_of(ir_, address_);
-    if (is_global()) add_contiguous_case(cases, addresses);
-    add_scattered_case(cases, addresses, [&](const Scatter& scatter) { return move(scatter); });
-    return finish(cases.otherwise([&] { return slowly(); }));
+    if (!address_.is_regular() || !add_regular_case(cases)) add_irregular_cases(cases);
+    IrValues elements = cases.otherwise([&] { return slowly(); });
+    for (const Op* follower : llvm::reverse(followers_))
+      ir_.early_results[follower] = elements.pop_back_val();
+    return finish(elements);
   }
 
  private:
-  [[nodiscard]] bool is_global() const {
-    return space_ == Space::global || space_ == Space::generic;
-  }
+  [[nodiscard]] bool is_global() const { return bounds_.is_global(); }
 
   [[nodiscard]] bool is_supported() const {
     if (op_.kind == OpKind::atomic) {
@@ -93,146 +71,154 @@ class MemoryStep {
     return space_ == Space::shared || (space_ == Space::constant && op_.kind == OpKind::load);
   }
 
-  /// The bytes that are there whatever the launch.
-  [[nodiscard]] std::uint64_t certain_bytes() const {
-    if (buffer_ != nullptr) return buffer_->known_size;
-    return space_ == Space::shared     ? std::max(ir_.program.dynamic_shared_offset,
-                                                  ir_.request.specialisation.shared_bytes)
-           : space_ == Space::constant ? ir_.request.constant_bytes
-           : space_ == Space::local    ? round_up(ir_.program.frame_bytes, 32)
-                                       : 0;
-  }
-
-  IrValue cached(std::size_t member) {
-    IrValue ranges = ir_.from_context(ir_.getPtrTy(), offsetof(BlockContext, cached_ranges));
-    return ir_.CreateLoad(ir_.getInt64Ty(),
-                          ir_.byte_address(ranges, op_.access.cache * sizeof(Range) + member));
-  }
-
-  IrValue begin() { return buffer_ != nullptr ? buffer_->begin : cached(offsetof(Range, begin)); }
-
-  IrValue size() {
-    if (is_global()) return buffer_ != nullptr ? buffer_->size : cached(offsetof(Range, size));
-    if (space_ != Space::shared || !ir_.block().has_dynamic_shared)
-      return ir_.getInt64(certain_bytes());
-    return ir_.from_context(ir_.getInt64Ty(), offsetof(BlockContext, shared_bytes));
-  }
-
-  IrValue base() {
-    if (is_global()) return llvm::ConstantPointerNull::get(ir_.getPtrTy());
-    if (space_ == Space::local) return ir_.from_frame(ir_.getPtrTy(), offsetof(WarpFrame, local));
-    return ir_.from_context(ir_.getPtrTy(), space_ == Space::shared
-                                                ? offsetof(BlockContext, shared)
-                                                : offsetof(BlockContext, constant_bank));
-  }
-
-  IrValue pointer(IrValue address) {
-    if (is_global()) return ir_.CreateIntToPtr(address, ir_.getPtrTy());
-    return ir_.CreatePtrAdd(base(), ir_.CreateZExt(address, ir_.getInt64Ty()));
-  }
-
-  /// Whether `first` is aligned, and in bounds up to `span` further. Works on vectors too.
-  IrValue is_legal(IrValue first, std::uint64_t span) {
-    const Fact fact = ir_.facts.of(first);
-    const auto spread = [&](IrValue scalar) {
-      scalar = ir_.CreateTrunc(scalar, first->getType()->getScalarType());
-      return first->getType()->isVectorTy() ? ir_.CreateVectorSplat(warp_size, scalar) : scalar;
-    };
-    IrValue legal = llvm::ConstantInt::getTrue(Ir::shaped(first, ir_.getInt1Ty()));
-    IrValue offset = is_global() ? ir_.arguments.distance(first, begin()) : first;
-    if (span >= certain_bytes() ||
-        ir_.facts.of(offset).range.getUnsignedMax().uge(certain_bytes() - span)) {
-      IrValue limit = size();
-      if (span != 0)
-        limit = ir_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, limit, ir_.getInt64(span));
-      legal = ir_.CreateICmpULT(offset, spread(limit));
+  /// Where lanes are far apart, a load also fetches the elements after its own for the loads that
+  /// will want them, as in an unrolled loop along each lane's row.
+  void take_followers() {
+    if (op_.kind != OpKind::load || op_.access.count != 1) return;
+    if (address_.is_regular()) {
+      const SegmentedValue affine = linearise(ir_, address_).first;
+      const std::optional<Layout> layout = lay_out(affine);
+      if (layout && !needs_gather(transfer_, *layout)) return;
     }
-    if (fact.zeros >= static_cast<unsigned>(std::countr_zero(op_.access.bytes()))) return legal;
-    return conjunction(legal, ir_.CreateIsNull(ir_.CreateAnd(first, op_.access.bytes() - 1)));
-  }
-
-  IrValue conjunction(IrValue a, IrValue b) {
-    if (a == Ir::like(a, 1)) return b;
-    return b == Ir::like(b, 1) ? a : ir_.CreateAnd(a, b);
-  }
-
-  /// Fetches what this warp of a later block will want. A warp is too little work for the host to
-  /// see that far by itself, and the rows of a two-dimensional block are too many streams for it.
-  void prefetch(IrValue start, std::int64_t bytes) {
-    constexpr std::int64_t line = 64;
-    constexpr std::int64_t threads_ahead = 768;
-    constexpr int to_second_level = 2;
-    const std::int64_t slope = ir_.facts.slope(start);
-    if (slope <= 0 || slope > widest_span) return;
-    const std::int64_t blocks_ahead =
-        std::max<std::int64_t>(threads_ahead / ir_.block().threads(), 1);
-    if (bytes > 8 * line) {
-      // Lanes this far apart usually walk along rows of their own, so each step fetches for one.
-      const std::int64_t stride = bytes / (warp_size - 1) / line * line;
-      if (stride == 0) return;
-      IrValue lane =
-          ir_.CreateAnd(ir_.CreateLShr(start, std::countr_zero(op_.access.bytes())), warp_size - 1);
-      start = ir_.CreateAdd(start, ir_.CreateMul(lane, ir_.getInt64(stride)));
-      bytes = std::min(stride, 2 * line);
+    const auto loads = neighbours();
+    for (std::int64_t at = op_.access.bytes(); at < widest_gather; at += op_.access.bytes()) {
+      const auto* next = llvm::find_if(loads, [&](const Op* load) {
+        return load->offset == op_.offset + at && load->access.count == 1 &&
+               !ir_.early_results.contains(load);
+      });
+      if (next == loads.end()) break;
+      followers_.push_back(*next);
     }
-    for (std::int64_t at = 0; at < bytes; at += line) {
-      ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
-                          {ir_.byte_address(pointer(start), blocks_ahead * slope + at),
-                           ir_.getInt32(0), ir_.getInt32(to_second_level), ir_.getInt32(1)});
-    }
+    transfer_.count += followers_.size();
   }
 
-  /// False if the offsets are too irregular for one check to cover them.
-  bool add_affine_case(Cases& cases, const SegmentedValue& affine, IrValue holds, Odds odds) {
+  /// How far after this access the last of its followers starts.
+  [[nodiscard]] std::uint64_t reach() const { return followers_.size() * op_.access.bytes(); }
+
+  /// With addresses for starts. Empty if the offsets are too wild for one check to cover them.
+  std::optional<Layout> lay_out(const SegmentedValue& affine) {
     const auto is_tame = [&](std::int64_t offset) {
       return offset > -widest_span && offset < widest_span && offset % op_.access.bytes() == 0;
     };
-    if (!std::ranges::all_of(*affine.offsets, is_tame)) return false;
-    Offsets offsets = *affine.offsets;
-    IrValues starts;
+    if (!std::ranges::all_of(*affine.offsets, is_tame)) return {};
+    Layout layout{{}, *affine.offsets};
     const unsigned lanes = warp_size / affine.bases.size();
     for (IrValue first : affine.bases) {
-      const std::span<std::int64_t> own = std::span(offsets).subspan(starts.size() * lanes, lanes);
-      const auto [least, most] = std::ranges::minmax(own);
+      const auto own = std::span(layout.offsets).subspan(layout.starts.size() * lanes, lanes);
+      const std::int64_t least = std::ranges::min(own);
       for (std::int64_t& offset : own) offset -= least;
-      starts.push_back(least == 0 ? first : ir_.CreateAdd(first, Ir::like(first, least)));
-      holds = conjunction(holds, is_legal(starts.back(), most - least));
-      if (is_global()) prefetch(starts.back(), most - least + op_.access.bytes());
+      layout.starts.push_back(least == 0 ? first : ir_.CreateAdd(first, Ir::like(first, least)));
     }
-    cases.add(holds, odds, [&] {
-      for (IrValue& start : starts) start = pointer(start);
-      if (op_.kind == OpKind::store && offsets == Offsets{} && starts.size() == 1)
-        return store_once(starts[0]);
-      return move(Layout{starts, offsets});
+    return layout;
+  }
+
+  /// Whether all the lanes of a layout are legal.
+  IrValue check(const Layout& layout) {
+    const unsigned lanes = warp_size / layout.starts.size();
+    transfer_.streams = should_stream(step_, bounds_, layout.starts[0]);
+    IrValue legal = ir_.getTrue();
+    for (const auto& [segment, start] : llvm::enumerate(layout.starts)) {
+      const auto own = std::span(layout.offsets).subspan(segment * lanes, lanes);
+      legal = ir_.conjunction(legal, bounds_.is_legal(start, std::ranges::max(own) + reach()));
+      if (is_global() && !transfer_.streams) prefetch(step_, bounds_, start, own);
+    }
+    return legal;
+  }
+
+  void add_layout_case(Cases& cases, Layout layout, IrValue condition, Odds odds) {
+    cases.add(condition, odds, [&] {
+      for (IrValue& start : layout.starts) start = bounds_.pointer(start);
+      if (op_.kind == OpKind::store && layout.offsets == Offsets{} && layout.starts.size() == 1)
+        return store_once(layout.starts[0]);
+      return move(layout);
     });
+  }
+
+  /// False if what it leaves is too common for the handler.
+  bool add_regular_case(Cases& cases) {
+    const auto [affine, holds] = linearise(ir_, address_);
+    const std::optional<Layout> layout = lay_out(affine);
+    if (!layout) return false;
+    IrValue legal = ir_.conjunction(holds, check(*layout));
+    const bool is_enough = is_global() || step_.active.scalar() != nullptr || legal == ir_.getTrue();
+    // Inactive lanes are often just outside a block's small shared memory.
+    const std::optional<Layout> narrow =
+        is_enough || space_ != Space::shared ? std::nullopt
+        : address_.bits() == 32              ? layout
+                                             : lay_out(truncate(ir_, address_).affine);
+    if (!narrow || std::ranges::max(narrow->offsets) > shared_margin) {
+      add_layout_case(cases, *layout, legal, Odds::likely);
+      return is_enough;
+    }
+    Cases checks(ir_);
+    checks.add(legal, Odds::even, [&] { return IrValues{ir_.getTrue()}; });
+    legal = checks.otherwise([&] {
+      IrValue is_safe = are_legal(bounds_.spread(reach()));
+      for (IrValue start : narrow->starts)
+        is_safe = ir_.conjunction(is_safe, bounds_.is_in_margin(start));
+      return IrValues{is_safe};
+    })[0];
+    add_layout_case(cases, *narrow, legal, Odds::likely);
     return true;
   }
 
-  /// Addresses that could not be proved contiguous often are.
-  void add_contiguous_case(Cases& cases, IrValue addresses) {
-    Offsets steps;
-    for (unsigned lane = 0; lane < warp_size; ++lane) steps[lane] = lane * op_.access.bytes();
-    const SegmentedValue guess =
-        make_affine(ir_, {ir_.CreateExtractElement(addresses, std::uint64_t{0})}, steps);
-    const LaneValue differs =
-        lanes_of(ir_, ir_.CreateICmpNE(addresses, vector_of(ir_, {.affine = guess})));
-    add_affine_case(cases, guess, ir_.CreateNot(any_lane(ir_, both(ir_, step_.active, differs))),
-                    Odds::even);
+  IrValue are_legal(const Bounds::Spread& spread) {
+    return ir_.CreateNot(any_lane(ir_, both(ir_, step_.active, spread.illegal)));
   }
 
-  void add_scattered_case(Cases& cases, IrValue addresses,
-                          llvm::function_ref<IrValues(const Scatter&)> body) {
-    const LaneValue illegal = inverse(ir_, lanes_of(ir_, is_legal(addresses, 0)));
-    cases.add(ir_.CreateNot(any_lane(ir_, both(ir_, step_.active, illegal))), Odds::likely, [&] {
-      IrValue offsets =
-          is_global() ? addresses : ir_.CreateTrunc(addresses, Ir::row_of(ir_.getInt32Ty()));
-      if (op_.kind == OpKind::load) {
-        const LaneValue harmless =
-            lanes_of(ir_, is_global() ? begin() : ir_.getInt32(0));
-        offsets = vector_of(ir_, blend(ir_, step_.active, lanes_of(ir_, offsets), harmless));
-      }
-      return body({base(), offsets});
+  /// So that a gather can read in every lane.
+  Scatter made_harmless(const Bounds::Spread& spread) {
+    if (op_.kind != OpKind::load) return spread.scatter;
+    return {spread.scatter.base,
+            vector_of(ir_, blend(ir_, step_.active, lanes_of(ir_, spread.scatter.offsets),
+                                 lanes_of(ir_, spread.harmless)))};
+  }
+
+  /// Addresses that could not be proved contiguous often are, along each row of the block.
+  void add_contiguous_case(Cases& cases, const Bounds::Spread& spread) {
+    const std::uint32_t width = ir_.block().size[0];
+    const bool has_rows = width < ir_.block().threads() && (width == 8 || width == 16);
+    const unsigned lanes = has_rows ? width : warp_size;
+    IrValue offsets = spread.scatter.offsets;
+    Offsets steps;
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      steps[lane] = lane % lanes * op_.access.bytes();
+    IrValues firsts;
+    IrValue holds = ir_.getTrue();
+    for (unsigned lane = 0; lane < warp_size; lane += lanes) {
+      firsts.push_back(ir_.CreateExtractElement(offsets, lane));
+      if (step_.active.constant() == 1) continue;
+      // A first lane that is not active may point anywhere.
+      holds = ir_.conjunction(
+          holds, ir_.CreateNot(ir_.CreateExtractElement(vector_of(ir_, spread.illegal), lane)));
+    }
+    IrValue guess = vector_of(ir_, {.affine = make_affine(ir_, firsts, steps)});
+    const LaneValue differs = lanes_of(ir_, ir_.CreateICmpNE(offsets, guess));
+    holds = ir_.conjunction(holds, ir_.CreateNot(any_lane(ir_, both(ir_, step_.active, differs))));
+    cases.add(holds, Odds::even, [&] {
+      for (IrValue& first : firsts)
+        first = ir_.CreatePtrAdd(spread.scatter.base, ir_.CreateZExt(first, ir_.getInt64Ty()));
+      return move(Layout{firsts, steps});
     });
+  }
+
+  void add_irregular_cases(Cases& cases) {
+    const Bounds::Spread spread = bounds_.spread(reach());
+    cases.add(are_legal(spread), Odds::likely, [&] {
+      Cases ways(ir_);
+      const bool is_known_to_stray = address_.is_regular();
+      if (op_.kind == OpKind::load && op_.access.element_bytes == 4 && spread.limit != nullptr) {
+        if (!is_known_to_stray) add_close_load(ways, transfer_, spread.scatter, spread.limit);
+      } else if (!is_known_to_stray && space_ != Space::constant) {
+        add_contiguous_case(ways, spread);
+      }
+      return ways.otherwise([&] { return move(made_harmless(spread)); });
+    });
+  }
+
+  void add_scattered_case(Cases& cases, llvm::function_ref<IrValues(const Scatter&)> body) {
+    const Bounds::Spread spread = bounds_.spread(0);
+    cases.add(are_legal(spread), Odds::likely, [&] { return body(made_harmless(spread)); });
   }
 
   IrValues stored_values() {
@@ -268,6 +254,8 @@ class MemoryStep {
 
   IrValues slowly() {
     IrValues rows = call_handler(step_, true);
+    for (const Op* follower : followers_)
+      rows.append(call_handler({ir_, *follower, step_.in, step_.active}, true));
     for (IrValue& row : rows) row = ir_.CreateTrunc(row, Ir::row_of(transfer_.element));
     return rows;
   }
@@ -338,12 +326,12 @@ class MemoryStep {
     IrValue legal = ir_.getTrue();
     for (IrValue& start : starts) {
       if (least != op_.offset) start = ir_.CreateAdd(start, Ir::like(start, least - op_.offset));
-      legal = conjunction(legal, is_legal(start, span));
+      legal = ir_.conjunction(legal, bounds_.is_legal(start, span));
     }
     Cases cases(ir_);
     cases.add(legal, Odds::likely, [&] {
       IrValues pointers;
-      for (IrValue start : starts) pointers.push_back(pointer(start));
+      for (IrValue start : starts) pointers.push_back(bounds_.pointer(start));
       return pointers;
     });
     const IrValues pointers = cases.otherwise([&] {
@@ -407,13 +395,13 @@ class MemoryStep {
     };
     Cases cases(ir_);
     if (IrValue address = address_.scalar()) {
-      cases.add(is_legal(address, 0), Odds::likely, [&] {
-        IrValue row = pointer(interleaved(address));
+      cases.add(bounds_.is_legal(address, 0), Odds::likely, [&] {
+        IrValue row = bounds_.pointer(interleaved(address));
         return move_words(
             [&](std::uint64_t at) { return Layout{{ir_.byte_address(row, at)}, lane_offsets}; });
       });
     } else {
-      add_scattered_case(cases, vector_of(ir_, address_), [&](const Scatter& scatter) {
+      add_scattered_case(cases, [&](const Scatter& scatter) {
         IrValue offsets = ir_.CreateAdd(interleaved(scatter.offsets),
                                         ir_.row_constant(ir_.getInt32Ty(), lane_offsets));
         return move_words(
@@ -425,7 +413,7 @@ class MemoryStep {
 
   IrValues atomic() {
     Cases cases(ir_);
-    add_scattered_case(cases, vector_of(ir_, address_), [&](const Scatter& scatter) {
+    add_scattered_case(cases, [&](const Scatter& scatter) {
       IrValue seen =
           for_each_lane(transfer_, scatter, stored_values(), [&](IrValue cell, const IrValues& in) {
             IrValue old = update_cell(ir_, op_, is_global(), cell, in);
@@ -443,9 +431,10 @@ class MemoryStep {
   const Op& op_;
   Ir& ir_;
   Transfer transfer_;
+  Bounds bounds_;
   Space space_;
-  LaneValue address_;
-  const Buffer* buffer_ = nullptr;  ///< Where a global address most likely points, if that is known.
+  const LaneValue& address_;
+  llvm::SmallVector<const Op*, 4> followers_;
 };
 
 }  // namespace

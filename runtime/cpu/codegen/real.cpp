@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include "runtime/cpu/codegen/assembly.hpp"
+#include "runtime/cpu/codegen/lane_value.hpp"
 
 namespace ptxlab::cpu::codegen {
 namespace {
@@ -22,21 +23,32 @@ IrValue look_up_in_registers(Ir& ir, std::span<const std::uint32_t> table, IrVal
 
 }  // namespace
 
-Word look_up(std::span<const std::uint32_t> table, Word index) {
-  Ir& ir = *index.ir;
-  const bool is_vector = index.value->getType()->isVectorTy();
-  if (is_vector && ir.has_avx512() && !llvm::isa<llvm::Constant>(index.value))
-    return {&ir, look_up_in_registers(ir, table, index.value)};
+IrValue constant_table(Ir& ir, std::span<const std::uint32_t> table) {
   llvm::Module& module = *ir.GetInsertBlock()->getModule();
   llvm::Constant* entries =
       llvm::ConstantDataArray::get(ir.getContext(), llvm::ArrayRef(table.data(), table.size()));
   const auto known = llvm::find_if(module.globals(), [&](const llvm::GlobalVariable& global) {
     return global.hasInitializer() && global.getInitializer() == entries;
   });
-  IrValue base = known != module.global_end()
-                     ? &*known
-                     : new llvm::GlobalVariable(module, entries->getType(), true,
-                                                llvm::GlobalValue::PrivateLinkage, entries);
+  if (known != module.global_end()) return &*known;
+  return new llvm::GlobalVariable(module, entries->getType(), true,
+                                  llvm::GlobalValue::PrivateLinkage, entries);
+}
+
+Real unless_rare(Truth is_rare, Real usual, llvm::function_ref<Real()> general) {
+  Ir& ir = *is_rare.ir;
+  Cases cases(ir);
+  cases.add(any_lane(ir, lanes_of(ir, is_rare.value)), Odds::unlikely,
+            [&] { return IrValues{general().value}; });
+  return {&ir, cases.otherwise([&] { return IrValues{usual.value}; })[0]};
+}
+
+Word look_up(std::span<const std::uint32_t> table, Word index) {
+  Ir& ir = *index.ir;
+  const bool is_vector = index.value->getType()->isVectorTy();
+  if (is_vector && ir.has_avx512() && !llvm::isa<llvm::Constant>(index.value))
+    return {&ir, look_up_in_registers(ir, table, index.value)};
+  IrValue base = constant_table(ir, table);
   IrValue offset = (index << 2U).value;
   return {&ir, is_vector ? Gather(ir, offset).words_at(base)
                          : ir.invariant(ir.getInt32Ty(), ir.CreatePtrAdd(base, offset), 0)};

@@ -1,9 +1,11 @@
 // Floats and integers in IR, with the operators that `program/sfu.hpp` is written in.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "runtime/cpu/codegen/ir.hpp"
+#include "runtime/cpu/program/sfu.hpp"
 
 namespace ptxlab::cpu::codegen {
 
@@ -29,7 +31,10 @@ class Word {
   friend Word operator-(Word a) { return {a.ir, a.ir->CreateNeg(a.value)}; }
   friend Word operator~(Word a) { return {a.ir, a.ir->CreateNot(a.value)}; }
   friend Truth operator==(Word a, Word b) { return {a.ir, a.ir->CreateICmpEQ(a.value, b.as(a))}; }
-  friend Truth operator<(Word a, Word b) { return {a.ir, a.ir->CreateICmpULT(a.value, b.as(a))}; }
+  friend Truth operator<(Word a, Word b) { 
+    Ir* builder = a.ir != nullptr ? a.ir : b.ir;
+    return {builder, builder->CreateICmpULT(a.as(b), b.as(a))};
+  }
 
   friend Word pick(Truth condition, Word yes, Word no) {
     return {no.ir, no.ir->CreateSelect(condition.value, yes.as(no), no.value)};
@@ -54,7 +59,11 @@ class Word {
   std::uint32_t literal_ = 0;
 };
 
+/// The address of a copy of `table` in the module.
+IrValue constant_table(Ir& ir, std::span<const std::uint32_t> table);
 Word look_up(std::span<const std::uint32_t> table, Word index);
+/// `sfu::evaluate_at`, unless `bits` is a scalar.
+std::optional<sfu::Sum<Word>> evaluate_in_vectors(const sfu::TableView& table, Word bits);
 
 /// A value in IR, or a literal that takes its type from what it is combined with.
 class Real {
@@ -107,6 +116,8 @@ class Real {
 
   float literal_ = 0;
 };
+
+Real unless_rare(Truth is_rare, Real usual, llvm::function_ref<Real()> general);
 
 inline Real to_float(Word a) {
   return {a.ir, a.ir->CreateSIToFP(a.value, Ir::shaped(a.value, a.ir->getFloatTy()))};

@@ -1,11 +1,13 @@
 #include "runtime/cpu/codegen/registers.hpp"
 
+#include "runtime/cpu/codegen/counting.hpp"
 #include "runtime/cpu/codegen/step.hpp"
 
 namespace ptxlab::cpu::codegen {
 namespace {
 
 LaneValues run_with_effects(const Step& step) {
+  count_access(step);
   if (Results results = compile_memory(step)) return *results;
   if (Results results = compile_warp(step)) return *results;
   LaneValues values;
@@ -87,7 +89,9 @@ LaneValue guard_of(Ir& ir, const LaneGroup& group, const Op& op) {
 void run_body(Ir& ir, LaneGroup& group, const Block& block) {
   for (auto ops = std::span(ir.program.ops).subspan(block.begin, block.end - block.begin);
        !ops.empty(); ops = ops.subspan(1)) {
-    run(ir, group, ops[0], guard_of(ir, group, ops[0]), ops.subspan(1));
+    const LaneValue guard = guard_of(ir, group, ops[0]);
+    count_guard(ir, ops[0], group[mask_key], guard);
+    run(ir, group, ops[0], guard, ops.subspan(1));
   }
 }
 

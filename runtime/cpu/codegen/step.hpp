@@ -34,6 +34,9 @@ Results compile_warp(const Step& step);
 /// keeps every register, so that it costs nothing where it is not made.
 IrValues call_handler(const Step& step, bool cold);
 
+/// Calls `WarpFrame::run_op`.
+void call_device(Ir& ir, IrValue op, const LaneValue& lanes, bool cold);
+
 /// Between a value and its row among the interpreter's registers.
 void store_row(Ir& ir, ValueId id, const LaneValue& value, const LaneValue& lanes);
 IrValue load_row(Ir& ir, ValueId id);

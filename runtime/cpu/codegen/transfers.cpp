@@ -1,6 +1,7 @@
 #include "runtime/cpu/codegen/transfers.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
 
 #include <algorithm>
 #include <span>
@@ -81,6 +82,27 @@ llvm::SmallVector<int, 128> plan_store(const Window& window, const Transfer& tra
   return picks;
 }
 
+constexpr unsigned line_bytes = 64;
+
+IrValue fills_lines(const Transfer& transfer, const Layout& layout,
+                    llvm::ArrayRef<Window> windows) {
+  Ir& ir = transfer.ir;
+  std::uint64_t known = 0;
+  for (const Window& window : windows)
+    known |= window.offset | window.elements * transfer.element_bytes();
+  if (known % line_bytes != 0) return ir.getFalse();
+  IrValue bits = ir.getInt64(0);
+  for (IrValue start : layout.starts)
+    bits = ir.CreateOr(ir.CreatePtrToInt(start, ir.getInt64Ty()), bits);
+  return ir.CreateIsNull(ir.CreateAnd(bits, line_bytes - 1));
+}
+
+void stream(Ir& ir, IrValue data, IrValue address) {
+  ir.CreateAlignedStore(data, address, llvm::Align(line_bytes))
+      ->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                    llvm::MDNode::get(ir.getContext(), llvm::ConstantAsMetadata::get(ir.getInt32(1))));
+}
+
 }  // namespace
 
 IrValues load(const Transfer& transfer, const Layout& layout) {
@@ -110,21 +132,71 @@ IrValues load(const Transfer& transfer, const Layout& layout) {
 IrValues load(const Transfer& transfer, const Scatter& scatter) {
   Ir& ir = transfer.ir;
   const Gather gather(ir, scatter.offsets);
+  // The bytes after the last element are always readable.
+  const unsigned bytes = transfer.count * transfer.element_bytes();
+  IrValues words;
+  if (bytes <= 4) words.push_back(gather.words_at(scatter.base));
+  while (4 * words.size() < bytes)
+    words.append(gather.four_words_at(ir.byte_address(scatter.base, 4 * words.size())));
+
   llvm::Type* type = Ir::row_of(transfer.element);
   IrValues values;
-  for (unsigned i = 0; i < transfer.count; ++i) {
-    // The bytes after a narrow element are always readable.
-    IrValue start = ir.byte_address(scatter.base, i * transfer.element_bytes());
-    IrValue words = gather.words_at(start);
+  for (unsigned at = 0; at < bytes; at += transfer.element_bytes()) {
+    IrValue word = words[at / 4];
     if (transfer.element_bytes() == 8) {
-      IrValue pairs = ir.CreateShuffleVector(words, gather.words_at(ir.byte_address(start, 4)),
-                                             llvm::createInterleaveMask(warp_size, 2));
-      values.push_back(ir.CreateBitCast(pairs, type));
+      values.push_back(ir.CreateBitCast(
+          ir.CreateShuffleVector(word, words[at / 4 + 1], llvm::createInterleaveMask(warp_size, 2)),
+          type));
     } else {
-      values.push_back(ir.CreateTrunc(words, type));
+      values.push_back(ir.CreateTrunc(ir.CreateLShr(word, at % 4 * 8), type));
     }
   }
   return values;
+}
+
+bool needs_gather(const Transfer& transfer, const Layout& layout) {
+  return plan_windows(transfer, layout).empty();
+}
+
+void add_close_load(Cases& cases, const Transfer& transfer, const Scatter& scatter, IrValue limit) {
+  Ir& ir = transfer.ir;
+  const unsigned lanes = ir.has_avx512() ? 16 : 8;
+  const unsigned reach = ir.has_avx512() ? 2 * lanes : lanes;  // Of one permutation, in words.
+  IrValues firsts;
+  IrValues distances;
+  for (unsigned lane = 0; lane < warp_size; lane += lanes) {
+    IrValue own = ir.slice(scatter.offsets, lane, lanes);
+    firsts.push_back(ir.CreateExtractElement(own, std::uint64_t{0}));
+    distances.push_back(ir.CreateSub(own, ir.CreateVectorSplat(lanes, firsts.back())));
+  }
+  IrValue all = ir.concatenate(distances);
+  IrValue strays = ir.CreateIsNotNull(ir.CreateAnd(all, ~(4 * (reach - 1))));
+  IrValue is_close = ir.CreateNot(any_lane(ir, both(ir, transfer.active, lanes_of(ir, strays))));
+  // A first lane that is not active may point anywhere.
+  if (transfer.active.constant() != 1) {
+    for (IrValue first : firsts) is_close = ir.CreateAnd(is_close, ir.CreateICmpULE(first, limit));
+  }
+  cases.add(is_close, Odds::even, [&] {
+    llvm::Type* type = distances[0]->getType();
+    IrValues values;
+    for (unsigned i = 0; i < transfer.count; ++i) {
+      IrValues pieces;
+      for (const auto& [first, distance] : llvm::zip(firsts, distances)) {
+        IrValue start = ir.CreatePtrAdd(scatter.base, ir.CreateZExt(first, ir.getInt64Ty()));
+        const auto words_from = [&](unsigned word) {
+          return ir.CreateAlignedLoad(type, ir.byte_address(start, 4 * (i + word)), unaligned);
+        };
+        IrValue picks = ir.CreateLShr(distance, 2);
+        pieces.push_back(
+            ir.has_avx512()
+                ? ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_d_512, {},
+                                     {words_from(0), picks, words_from(lanes)})
+                : ir.CreateIntrinsic(llvm::Intrinsic::x86_avx2_permd, {}, {words_from(0), picks}));
+      }
+      values.push_back(ir.concatenate(pieces));
+    }
+    return values;
+  });
 }
 
 void store(const Transfer& transfer, const Layout& layout, const IrValues& values) {
@@ -151,6 +223,14 @@ void store(const Transfer& transfer, const Layout& layout, const IrValues& value
   };
   IrValue lanes = vector_of(ir, transfer.active);
   Cases cases(ir);
+  if (transfer.streams && is_dense) {
+    cases.add(ir.conjunction(every_lane(ir, transfer.active), fills_lines(transfer, layout, windows)),
+              Odds::even, [&] {
+                for (const auto& [window, picks] : llvm::zip(windows, plans))
+                  stream(ir, ir.CreateShuffleVector(all, picks), window_address(ir, layout, window));
+                return IrValues{};
+              });
+  }
   // Masked stores are slow without AVX-512, and do not exist for narrow elements.
   if (!ir.has_avx512())
     cases.add(every_lane(ir, transfer.active), Odds::even,

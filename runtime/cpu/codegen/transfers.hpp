@@ -13,12 +13,13 @@ struct Transfer {
   llvm::IntegerType* element;
   unsigned count;
   LaneValue active;
+  bool streams = false;  ///< A store bypasses the caches where it fills whole lines.
 
   [[nodiscard]] unsigned element_bytes() const { return element->getBitWidth() / 8; }
 };
 
 /// Lane `l` is at `starts[segment of l] + offsets[l]`. No offset is negative, and every lane's
-/// address is in bounds, active or not.
+/// address can be read, active or not.
 struct Layout {
   IrValues starts;
   Offsets offsets;
@@ -34,6 +35,11 @@ struct Scatter {
 // Values are vectors of `Transfer::element`, one for each of the `count`.
 IrValues load(const Transfer& transfer, const Layout& layout);
 IrValues load(const Transfer& transfer, const Scatter& scatter);
+/// Adds the case in which the words of each host vector's lanes lie close together, as they do
+/// where an index is clamped. No offset of an active lane is above `limit`.
+void add_close_load(Cases& cases, const Transfer& transfer, const Scatter& scatter, IrValue limit);
+/// Whether `load` would take the layout's lanes one by one.
+bool needs_gather(const Transfer& transfer, const Layout& layout);
 void store(const Transfer& transfer, const Layout& layout, const IrValues& values);
 void store(const Transfer& transfer, const Scatter& scatter, const IrValues& values);
 

@@ -250,10 +250,8 @@ void issue_launch(const Stream& stream, KernelCall call) {
       request.cooperative || launch.program->waits_for_blocks
           ? std::max<std::uint64_t>(resident_blocks(function, request) / launch.cluster_blocks(), 1)
           : launch.threads;
-  // Only the interpreter counts instructions and sends events.
-  if (!launch.settings.observer && launch.settings.limits.warp_instructions == 0) {
-    launch.versions = function.versions();
-  }
+  // Only the interpreter keeps a running count of instructions.
+  if (launch.settings.limits.warp_instructions == 0) launch.versions = function.versions();
   launch.work = stream.context->order.add(*stream.state, {.kind = QueueEvent::Kind::launch});
   stream.context->submit(stream, [queued] {
     if (std::optional<Fault> fault = run_grid(queued->launch)) throw Fault(std::move(*fault));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace ptxlab::cpu::sfu {
 
@@ -16,6 +17,17 @@ struct Table {
   std::array<std::uint32_t, Segments> starts;
   /// The magnitudes of the slope, in the upper 17 bits, and of the curvature, in the lower 15.
   std::array<std::uint32_t, Segments> factors;
+};
+
+/// A table of 64 or 128 segments, and how the bits of an argument index it.
+struct TableView {
+  int slope;
+  int curvature;
+  std::uint32_t bias;
+  std::span<const std::uint32_t> starts;
+  std::span<const std::uint32_t> factors;
+  unsigned offset_bits;  ///< The lowest. Those above them give the segment,
+  std::uint32_t flip;    ///< with these inverted.
 };
 
 /// The segments of `tanh` between two powers of two. Their values count units of 2^-`precision`.

@@ -162,7 +162,7 @@ bool arrive_at_barrier(Warp& warp) {
       barrier.votes += std::popcount(group.lanes);
       barrier.ayes += std::popcount(group.lanes & warp.predicate(own.in[2]));
     }
-    if (warp.observer != nullptr) {
+    if (warp.observer != nullptr && !warp.is_compiled) {
       report_sync(warp, own, SyncKind::barrier_arrive, group.lanes, index);
     }
   }

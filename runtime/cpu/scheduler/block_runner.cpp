@@ -72,7 +72,12 @@ class BlockRunner {
       grid_.deadlock.leave();
     }
     if (!idle_.empty()) Spares::give(std::move(idle_.front()));
+    if (compiled_blocks_ == 0) return;
     count_compiled_blocks(compiled_blocks_);
+    if (tallies_) tallies_->flush();
+#if defined(__x86_64__)
+    __builtin_ia32_sfence();  // Nothing else orders the stores that bypass the caches.
+#endif
   }
 
   BlockRunner(const BlockRunner&) = delete;
@@ -140,11 +145,13 @@ class BlockRunner {
   }
 
   /// False if the block must be interpreted.
-  bool prepare_code(ThreadBlock& block) const {
+  bool prepare_code(ThreadBlock& block) {
     const CompiledKernel* kernel = launch_.code ? launch_.code->ready() : nullptr;
     if (kernel == nullptr) return false;
     if (!block.compiled) block.compiled = std::make_shared<CompiledBlock>();
-    if (!std::exchange(block.has_code, true)) block.compiled->prepare(block, *kernel);
+    if (launch_.settings.observer && !tallies_) tallies_.emplace(launch_, index_);
+    if (!std::exchange(block.has_code, true))
+      block.compiled->prepare(block, *kernel, tallies_ ? &*tallies_ : nullptr);
     return true;
   }
 
@@ -290,6 +297,7 @@ class BlockRunner {
   std::uint32_t index_;
   bool may_wait_;
   std::vector<Range> cached_ranges_;
+  std::optional<Tallies> tallies_;
   std::vector<BlockPointer> resident_;
   std::vector<BlockPointer> idle_;
   std::uint64_t next_ = 0;

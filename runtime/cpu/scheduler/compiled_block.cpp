@@ -24,11 +24,12 @@ bool has_only_plain_barriers(const Program& program) {
 
 }  // namespace
 
-void CompiledBlock::prepare(ThreadBlock& block, const CompiledKernel& kernel) {
+void CompiledBlock::prepare(ThreadBlock& block, const CompiledKernel& kernel, Tallies* tallies) {
   const GridLaunch& launch = *block.warps[0].launch;
   const Program& program = *launch.program;
   block_ = &block;
   kernel_ = &kernel;
+  tallies_ = tallies;
   last_warp_lanes_ = all_lanes >> (block.warps.size() * warp_size - launch.block_threads());
   needs_scheduler_ = program.has_stack || program.copies_asynchronously || program.uses_clusters ||
                      !has_only_plain_barriers(program);
@@ -42,6 +43,10 @@ void CompiledBlock::prepare(ThreadBlock& block, const CompiledKernel& kernel) {
               .constant_bank = Allocation::host(launch.module->constant_bank()),
               .stop = &launch.host->stop,
               .grid = {launch.grid.x, launch.grid.y, launch.grid.z}};
+  if (tallies != nullptr) {
+    context_.tallies = tallies->tallies();
+    context_.patterns = tallies->patterns();
+  }
   frames_.grow_to(block.warps.size() * kernel.frame_bytes);
   for (Warp& warp : block.warps) {
     frame(warp.index) = {run_op,
@@ -63,6 +68,7 @@ void CompiledBlock::run_op(WarpFrame* frame, std::uint32_t op, Mask lanes) {
   Warp& warp = *frame->warp;
   CompiledBlock& self = *warp.block->compiled;
   try {
+    if ((op & reports_access) != 0) return self.tallies_->report(warp, op, lanes);
     const Op& operation = warp.launch->program->ops[op];
     operation.run(operation, warp, lanes);
     return;

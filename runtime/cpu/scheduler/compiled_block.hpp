@@ -7,14 +7,15 @@
 #include <vector>
 
 #include "runtime/cpu/scheduler/interpreter.hpp"
+#include "runtime/cpu/scheduler/tallies.hpp"
 #include "runtime/cpu/tier/abi.hpp"
 
 namespace ptxlab::cpu {
 
 class CompiledBlock {
  public:
-  /// For a prepared block, and any number of its launch's blocks after it.
-  void prepare(ThreadBlock& block, const CompiledKernel& kernel);
+  /// For a prepared block, and any number of its launch's blocks after it. Code that counts needs `tallies`.
+  void prepare(ThreadBlock& block, const CompiledKernel& kernel, Tallies* tallies);
 
   /// Starts the block that has been placed. True if it has already finished; if not, `run_block`
   /// goes on with it.
@@ -42,6 +43,7 @@ class CompiledBlock {
 
   ThreadBlock* block_ = nullptr;
   const CompiledKernel* kernel_ = nullptr;
+  Tallies* tallies_ = nullptr;
   BlockContext context_;
   AlignedBytes frames_;
   Mask last_warp_lanes_ = 0;

@@ -13,6 +13,7 @@
 #include "runtime/cpu/memory/device_memory.hpp"
 #include "runtime/cpu/scheduler/block_runner.hpp"
 #include "runtime/cpu/scheduler/progress.hpp"
+#include "runtime/cpu/scheduler/tallies.hpp"
 #include "runtime/cpu/scheduler/thread_block.hpp"
 #include "runtime/cpu/state/modelled_clock.hpp"
 #include "runtime/cpu/tier/tiering.hpp"
@@ -80,6 +81,11 @@ std::uint32_t count_workers(const GridLaunch& launch) {
   if (must_repeat || tiny) return 1;
   return std::min<std::uint64_t>(
       {launch.threads, launch.clusters_to_run(), launch.resident_clusters});
+}
+
+bool may_use_code(const GridLaunch& launch, const LaunchPlan& plan) {
+  if (!launch.versions || launch.shuffler || DeviceMemory::instance().has_hidden()) return false;
+  return !launch.settings.observer || (plan.takes_tallies && can_be_tallied(*launch.program));
 }
 
 /// Cooperative groups find a size and a barrier word through `%envreg1` and `%envreg2`.
@@ -173,8 +179,6 @@ std::optional<Fault> run_grid(GridLaunch& launch) {
     launch.clock = std::make_shared<ClockModel>(*gpu, launch);
   // Only the observed interpreter does anything within a basic block.
   if ((launch.shuffler || launch.clock) && !observer) observer.emplace();
-  const bool may_compile = launch.versions && !observer && !DeviceMemory::instance().has_hidden();
-  launch.code = may_compile ? launch.versions->begin(launch) : nullptr;
   number_threads(launch);
   Grid grid{.launch = launch, .workers = count_workers(launch)};
   const std::string& name = launch.module->ptx().functions[launch.kernel].name;
@@ -217,6 +221,7 @@ std::optional<Fault> run_grid(GridLaunch& launch) {
       chosen.insert(cluster_of(launch, block));
     launch.chosen_clusters.assign(chosen.begin(), chosen.end());
   }
+  launch.code = may_use_code(launch, plan) ? launch.versions->begin(launch) : nullptr;
   {
     const ProgressEntry progress(grid.next_block, launch.clusters_to_run());
     std::optional<Watchdog> watchdog;

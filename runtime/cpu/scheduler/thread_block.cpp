@@ -46,7 +46,7 @@ void prepare_block(ThreadBlock& block, GridLaunch& launch, std::uint32_t worker,
   block.has_code = false;
   block.rank = 0;
   block.cluster.clear();
-  block.shared.grow_to(launch.shared_bytes() + widest_window);
+  block.shared.grow_to(launch.shared_bytes());
   block.warps.resize(launch.thread_indices.size());
   std::uint32_t index = 0;
   for (Warp& warp : block.warps) {

@@ -59,17 +59,6 @@ void report_instruction(void (*callback)(void*, const InstructionEvent&), const 
   callback(warp.observer->self, {warp.id(), op.site, arrived, active, {&context, read_register}});
 }
 
-AccessSpace public_space(ir::Space space) {
-  switch (space) {
-    case ir::Space::shared:
-    case ir::Space::shared_cluster: return AccessSpace::shared;
-    case ir::Space::local: return AccessSpace::local;
-    case ir::Space::constant: return AccessSpace::constant;
-    case ir::Space::param: return AccessSpace::parameter;
-    default: return AccessSpace::global;
-  }
-}
-
 /// Observers do not tell one cluster from another.
 Scope observed_scope(const Warp& warp, Scope scope) {
   if (scope != Scope::cluster) return scope;
@@ -98,6 +87,17 @@ Row<std::uint8_t> shuffle_sources(const Warp& warp, const Op& op) {
 }
 
 }  // namespace
+
+AccessSpace public_space(ir::Space space) {
+  switch (space) {
+    case ir::Space::shared:
+    case ir::Space::shared_cluster: return AccessSpace::shared;
+    case ir::Space::local: return AccessSpace::local;
+    case ir::Space::constant: return AccessSpace::constant;
+    case ir::Space::param: return AccessSpace::parameter;
+    default: return AccessSpace::global;
+  }
+}
 
 Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active) {
   if (op.begins_instruction) {

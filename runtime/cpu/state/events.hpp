@@ -5,6 +5,8 @@
 
 namespace ptxlab::cpu {
 
+AccessSpace public_space(ir::Space space);
+
 /// Around an operation that `arrived` reach and `active` run. Accesses and fences are included.
 /// `report_before` and `report_access` return the lanes that the observer lets go on.
 Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active);

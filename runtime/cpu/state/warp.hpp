@@ -141,6 +141,19 @@ struct Barrier {
   std::uint32_t ayes = 0;      ///< and those whose predicate held.
 };
 
+/// A block's shared memory. Compiled code reads whole vectors, and so a little on either side of it.
+class SharedBytes {
+ public:
+  static constexpr std::size_t slack = 10 << 10;
+
+  void grow_to(std::size_t bytes) { all_.grow_to(bytes + 2 * slack); }
+  std::byte* data() { return all_.data() + slack; }
+  [[nodiscard]] const std::byte* data() const { return all_.data() + slack; }
+
+ private:
+  AlignedBytes all_;
+};
+
 struct ThreadBlock {
   std::uint32_t worker = 0;
   std::uint64_t index = 0;
@@ -149,7 +162,7 @@ struct ThreadBlock {
   std::uint64_t instructions = 0;
   std::uint32_t running = 0;  ///< A bit for each warp with a lane that has not exited.
   std::vector<Warp> warps;
-  AlignedBytes shared;
+  SharedBytes shared;
   std::array<Barrier, barrier_count> barriers;
   std::uint32_t rank = 0;
   std::vector<ThreadBlock*> cluster;  ///< By rank. Empty unless the program uses clusters.

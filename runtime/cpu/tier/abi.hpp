@@ -12,6 +12,7 @@
 
 #include "runtime/cpu/host/vector_isa.hpp"
 #include "runtime/cpu/state/warp.hpp"
+#include "runtime/cpu/tier/counts.hpp"
 #include "runtime/cpu/tier/specialisation.hpp"
 
 namespace ptxlab::cpu {
@@ -26,6 +27,8 @@ struct BlockContext {
   const std::byte* constants = nullptr;
   const std::byte* constant_bank = nullptr;
   const std::atomic<FaultKind>* stop = nullptr;
+  Tally* tallies = nullptr;
+  Pattern* patterns = nullptr;
   std::array<std::uint32_t, 3> block_index{};
   std::array<std::uint32_t, 3> grid{};
   std::uint32_t rank = 0;  ///< In the cluster.
@@ -61,8 +64,11 @@ struct alignas(64) WarpFrame {
 using CompiledWarps = bool (*)(WarpFrame* frames, const BlockContext* context, std::uint32_t first,
                                std::uint32_t end, BlockId position, bool alone);
 
-/// Compiled code may read, and then ignore, this many bytes beyond shared memory.
+/// The most bytes that compiled code reads as one vector, of which it may ignore all but the first.
 inline constexpr std::size_t widest_window = 8192;
+/// How far outside shared memory the addresses of inactive lanes may be, and still be read.
+inline constexpr std::uint32_t shared_margin = 1024;
+static_assert(2 * shared_margin + widest_window <= SharedBytes::slack);
 
 struct CodeRequest {
   const Program& program;

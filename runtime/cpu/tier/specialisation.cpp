@@ -19,6 +19,7 @@ constexpr std::uint32_t zeros_of_widest_access = 4;
 Argument common(Argument own, const Argument& other) {
   own.zeros = std::min(own.zeros, other.zeros);
   own.is_pointer &= other.is_pointer;
+  own.is_small &= other.is_small;
   if (own.value != other.value) own.value.reset();
   if (own.extent != other.extent) own.extent.reset();
   return own;
@@ -48,6 +49,7 @@ Specialisation Specialisation::without_sizes() const {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (!arguments[i].is_pointer) continue;
     rest.arguments[i].is_pointer = true;
+    rest.arguments[i].is_small = arguments[i].is_small;
     rest.arguments[i].zeros = std::min(arguments[i].zeros, zeros_of_widest_access);
   }
   return rest;
@@ -61,10 +63,9 @@ Specialisation Specialisation::shape_only() const {
 }
 
 std::string Specialisation::text() const {
-  std::string text = fmt::format("{} {} {} {}", fmt::join(block.size, "x"),
-                                 block.has_dynamic_shared, fmt::join(grid, "x"), shared_bytes);
+  std::string text = fmt::format("{} {} {} {} {}", fmt::join(block.size, "x"), block.has_dynamic_shared, block.is_counted, fmt::join(grid, "x"), shared_bytes);
   for (const Argument& argument : arguments) {
-    text += fmt::format(" {}{}", argument.is_pointer ? 'p' : 'n', argument.zeros);
+    text += fmt::format(" {}{}", argument.is_small ? 's' : argument.is_pointer ? 'p' : 'n', argument.zeros);
     if (argument.value) text += fmt::format("={}", *argument.value);
     if (argument.extent)
       text += fmt::format("@{}/{}", argument.extent->before, argument.extent->size);
@@ -98,11 +99,12 @@ Specialisation specialise(GridLaunch& launch, std::vector<Argument> arguments) {
       argument.value = bits;
     } else if (!allocation->registered) {  // That has no padding, so it needs exact checks.
       argument.is_pointer = true;
+      argument.is_small = allocation->bytes <= INT32_MAX;
       argument.extent = {bits - allocation->address, allocation->bytes};
       launch.argument_ranges[i] = {allocation->address, allocation->bytes};
     }
   }
-  return {{{launch.block.x, launch.block.y, launch.block.z}, launch.dynamic_shared_bytes != 0},
+  return {{{launch.block.x, launch.block.y, launch.block.z}, launch.dynamic_shared_bytes != 0, launch.settings.observer.has_value()},
           {launch.grid.x, launch.grid.y, launch.grid.z},
           launch.shared_bytes(),
           std::move(arguments)};

@@ -15,6 +15,7 @@ struct GridLaunch;
 struct BlockShape {
   std::array<std::uint32_t, 3> size{};
   bool has_dynamic_shared = false;
+  bool is_counted = false;  ///< For a profile.
   auto operator<=>(const BlockShape&) const = default;
 
   [[nodiscard]] std::uint32_t threads() const { return size[0] * size[1] * size[2]; }
@@ -33,6 +34,7 @@ struct Argument {
   std::uint32_t bytes = 0;
   std::uint32_t zeros = 0;  ///< Trailing.
   bool is_pointer = false;
+  bool is_small = false;  ///< Its allocation has less than 2 GiB.
   std::optional<std::uint64_t> value;  ///< Never of a pointer, so that code depends on no address.
   std::optional<Extent> extent;
   bool operator==(const Argument&) const = default;

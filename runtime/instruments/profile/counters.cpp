@@ -41,8 +41,19 @@ Counters::Cost Counters::cost_of(const cpu::AccessEvent& event) {
   return cost;
 }
 
+void Counters::count(const cpu::TallyEvent& event) {
+  const SiteId id = code_.id(event.site);
+  Executions& site = executions_[id];
+  site.warps += event.executions;
+  site.lanes += event.active_lanes;
+  site.active_warps |= event.warps;
+  if (is_branch(code_.instruction(id))) site.divergent += event.splits;
+  totals_.barriers += event.arrivals;
+}
+
 void Counters::count(const cpu::AccessEvent& event) {
-  totals_.local_requests += event.space == AccessSpace::local ? 1 : 0;
+  const std::uint64_t times = event.times;
+  totals_.local_requests += event.space == AccessSpace::local ? times : 0;
   if (event.space > AccessSpace::shared || event.stage >= cpu::Stage::landed) return;
   if (event.owner != event.warp.block)
     totals_.remote_shared_bytes += std::uint64_t{event.bytes} * std::popcount(event.lanes);
@@ -64,18 +75,18 @@ void Counters::count(const cpu::AccessEvent& event) {
       }
     }
   }
-  counted.collisions += cost.collisions;
+  counted.collisions += times * cost.collisions;
   if (shared) {
-    ++counted.shared_requests;
-    counted.wavefronts += cost.units;
-    counted.ideal_wavefronts += cost.ideal;
+    counted.shared_requests += times;
+    counted.wavefronts += times * cost.units;
+    counted.ideal_wavefronts += times * cost.ideal;
   } else {
     constexpr std::uint32_t line_sectors = line_bytes / sector_bytes;
-    ++counted.global_requests;
-    counted.sectors += cost.units;
-    counted.ideal_sectors += cost.ideal;
-    counted.lines += cost.lines;
-    counted.ideal_lines += (cost.ideal + line_sectors - 1) / line_sectors;
+    counted.global_requests += times;
+    counted.sectors += times * cost.units;
+    counted.ideal_sectors += times * cost.ideal;
+    counted.lines += times * cost.lines;
+    counted.ideal_lines += times * ((cost.ideal + line_sectors - 1) / line_sectors);
   }
 }
 

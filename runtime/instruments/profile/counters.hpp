@@ -26,6 +26,7 @@ class alignas(64) Counters {
     site.lanes += event.active == UINT32_MAX ? warp_size : std::popcount(event.active);
     has_split_ = false;
   }
+  void count(const cpu::TallyEvent& event);
   void count(const cpu::AccessEvent& event);
   void count(const cpu::TransferEvent& event);
   void count(const cpu::SyncEvent& event);

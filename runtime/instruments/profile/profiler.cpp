@@ -68,6 +68,7 @@ class ProfiledLaunch {
                              std::back_inserter(blocks_));
     }
     *event.plan = {this, blocks_.data(), blocks_.size()};
+    event.plan->takes_tallies = sample_.empty() && !recorder_;
   }
 
   template <class Event>
@@ -79,6 +80,8 @@ class ProfiledLaunch {
       if (worker.recorded != nullptr) recorder_->record(*worker.recorded, event);
     }
   }
+
+  void tally(const cpu::TallyEvent& event) { workers_[event.worker].counters.count(event); }
 
   void follow(const cpu::MbarrierEvent& event) {
     if (recorder_) recorder_->record(event);
@@ -144,7 +147,8 @@ struct Profiler::State {
               .sync = callback<&ProfiledLaunch::count<cpu::SyncEvent>>,
               .split = callback<&ProfiledLaunch::count<cpu::DivergenceEvent>>,
               .transfer = callback<&ProfiledLaunch::count<cpu::TransferEvent>>,
-              .mbarrier = callback<&ProfiledLaunch::follow>});
+              .mbarrier = callback<&ProfiledLaunch::follow>,
+              .tally = callback<&ProfiledLaunch::tally>});
       return;
     }
     refuse_on_gpu(options);
