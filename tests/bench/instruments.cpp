@@ -33,10 +33,14 @@ double heap_growth(const std::function<void()>& action) {
 bool measure_costs(const Workload& workload, int repeats) {
   const Context context(Device("cpu"));
   const Arguments arguments = workload.make_arguments();
-  const auto prepared =
-      cpu_device_runner("", cpu_device::Engine::interpreter, 0).prepare(workload, arguments);
-  prepared->translate();
-  prepared->load();
+  const auto prepare = [&](cpu_device::Engine engine) {
+    auto prepared = cpu_device_runner("", engine, 0).prepare(workload, arguments);
+    prepared->translate();
+    prepared->load();
+    return prepared;
+  };
+  const auto interpreted = prepare(cpu_device::Engine::interpreter);
+  const auto prepared = prepare(cpu_device::Engine::compiled);
   const auto profile = [&](bool with_model) {
     Profiler profiler(context, {.record = with_model});
     prepared->run();
@@ -49,13 +53,17 @@ bool measure_costs(const Workload& workload, int repeats) {
     shadow_bytes = heap_growth([&] { prepared->run(); });
     findings = checker.take().size();
   };
-  const std::vector<double> times = race(
-      {[&] { prepared->run(); }, [&] { profile(false); }, [&] { profile(true); }, check}, repeats);
+  prepared->run();
+  profile(false);  // Both compile.
+  const std::vector<double> times =
+      race({[&] { prepared->run(); }, [&] { profile(false); }, [&] { interpreted->run(); },
+            [&] { profile(true); }, check},
+           repeats);
   double bytes = 0;
   for (const HostArray& argument : arguments) bytes += static_cast<double>(argument.bytes.size());
-  fmt::print("{:<14}{:>10.1f}{:>9.1f}x{:>9.1f}x{:>9.1f}x{:>10.1f}{:>10.1f}{:>10}\n", workload.name,
-             1e3 * times[0], times[1] / times[0], times[2] / times[1], times[3] / times[0],
-             bytes / 1e6, shadow_bytes / 1e6, findings);
+  fmt::print("{:<14}{:>12.1f}{:>9.1f}x{:>12.1f}{:>9.1f}x{:>9.1f}x{:>10.1f}{:>10.1f}{:>10}\n",
+             workload.name, 1e3 * times[0], times[1] / times[0], 1e3 * times[2],
+             times[3] / times[2], times[4] / times[2], bytes / 1e6, shadow_bytes / 1e6, findings);
   std::fflush(stdout);
   return findings == 0;
 }
@@ -91,13 +99,15 @@ bool compare_with(const Recorded& row) {
 
 bool measure_instruments(const Settings& settings) {
   fmt::print(
-      "\nInstruments, timed on the CPU device; the model is against profile, the others against "
-      "the interpreter\n"
-      "{:<14}{:>10}{:>10}{:>10}{:>10}{:>10}{:>10}{:>10}\n",
-      "", "plain ms", "profile", "model", "check", "data MB", "check MB", "findings");
+      "\nInstruments, timed on the CPU device: profile against compiled code, and profile with the "
+      "model and check against the interpreter\n"
+      "{:<14}{:>12}{:>10}{:>12}{:>10}{:>10}{:>10}{:>10}{:>10}\n",
+      "", "compiled ms", "profile", "interp ms", "model", "check", "data MB", "check MB",
+      "findings");
   bool all_right = true;
   for (const Workload& workload : workloads())
     all_right &= measure_costs(workload, std::min(settings.repeats, 3));
+  cpu_device::set_engine(cpu_device::Engine::automatic);
   return all_right;
 }
 

@@ -112,6 +112,12 @@ class OnOpenCl : public Prepared {
 }  // namespace
 
 std::vector<Runner> opencl_runners() {
+  if (cpu_device::vector_isa() == "AVX2") {
+    // So that the peers have the same instructions.
+    setenv("CL_CONFIG_CPU_TARGET_ARCH", "core-avx2", 0);
+    setenv("POCL_KERNELLIB_NAME", "avx2", 0);
+    setenv("POCL_LLVM_CPU_NAME", "haswell", 0);
+  }
   cl_uint count = 0;
   if (clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
   std::vector<cl_platform_id> platforms(count);

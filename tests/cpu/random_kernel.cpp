@@ -43,6 +43,8 @@ const Patterns index_steps = {
     "<and|or|xor>.b32 i, i, $k;",
     "<shl.b32|shr.u32|shr.s32> i, i, <1|2|3|4|5|31>;",
     "<div|rem>.<u32|s32> i, i, <2|16|32>;",
+    "<and.b32 j, i, -32|shr.s32 j, i, 5; shl.b32 j, j, 5|shr.u32 j, i, 4; mul.lo.s32 j, j, 48>;"
+    "sub.s32 i, i, j;",
     "<cvt.s32.s8|cvt.u32.u8|cvt.s32.s16|not.b32|neg.s32> i, i;",
 };
 

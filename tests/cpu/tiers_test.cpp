@@ -56,14 +56,15 @@ std::vector<std::string> counts_on(Engine engine, const RandomKernel& kernel, co
   for (const std::vector<Counted>& function : profile.counts) {
     for (const Counted& c : function) {
       const WarpAccess worst = c.worst.value_or(WarpAccess{});
-      lines.push_back(fmt::format(
-          "instruction {}: {}", &c - function.data(),
-          fmt::join(std::initializer_list<std::uint64_t>{
-                        c.executions, c.active_lanes, c.global_requests, c.sectors, c.ideal_sectors,
-                        c.lines, c.ideal_lines, c.shared_requests, c.wavefronts, c.ideal_wavefronts,
-                        c.collisions, c.divergent, c.flops, c.warps, worst.block, worst.warp,
-                        worst.lanes, worst.cost},
-                    " ")));
+      lines.push_back(
+          fmt::format("instruction {}: {}", &c - function.data(),
+                      fmt::join(
+                          std::initializer_list<std::uint64_t>{
+                              c.executions, c.active_lanes, c.global_requests, c.sectors,
+                              c.ideal_sectors, c.lines, c.ideal_lines, c.shared_requests,
+                              c.wavefronts, c.ideal_wavefronts, c.collisions, c.divergent, c.flops,
+                              c.warps, worst.block, worst.warp, worst.lanes, worst.cost},
+                          " ")));
     }
   }
   for (const auto& [name, member] : total_names())
@@ -127,18 +128,18 @@ TEST_CASE_FIXTURE(EmptyCache, "the special functions give the same bits in both 
         "rsqrt.approx.f32 b, a;", "sqrt.approx.ftz.f32 b, a;", "sqrt.approx.f32 b, a;",
         "ex2.approx.ftz.f32 b, a;", "ex2.approx.f32 b, a;", "lg2.approx.ftz.f32 b, a;",
         "lg2.approx.f32 b, a;", "sin.approx.f32 b, a;", "cos.approx.f32 b, a;",
-        "tanh.approx.f32 b, a;", "cvt.sat.f32.f32 b, a; fma.rm.f32 b, b, 0f437C0000, 0f4B400001;"}) {
+        "tanh.approx.f32 b, a;",
+        "cvt.sat.f32.f32 b, a; fma.rm.f32 b, b, 0f437C0000, 0f4B400001;"}) {
     CAPTURE(function);
-    const Snippet snippet{
-        .body = fmt::format(R"(
+    const Snippet snippet{.body = fmt::format(R"(
           mov.u32 d, %ctaid.x;  mad.lo.u32 d, d, 256, t;  mov.u32 c, 0;
           loop: mad.lo.u32 a, c, 0x9e3779b1, d;  {0}  mad.lo.u32 r, r, 33, b;
           mad.lo.u32 a, d, 0x85ebca6b, c;  {0}  mad.lo.u32 r, r, 33, b;
           shl.b32 a, d, 23;  add.u32 a, a, c;  sub.u32 a, a, 1;  {0}  mad.lo.u32 r, r, 33, b;
           add.u32 c, c, 1;  setp.lt.u32 p, c, {1};  @p bra loop;)",
-                            function, rounds),
-        .threads = 256,
-        .blocks = 32};
+                                              function, rounds),
+                          .threads = 256,
+                          .blocks = 32};
     cpu_device::set_engine(Engine::interpreter);
     const Words interpreted = run(snippet);
     cpu_device::set_engine(Engine::compiled);

@@ -11,14 +11,19 @@ add_library(ptxlab_codegen MODULE
   float.cpp
   frame.cpp
   function.cpp
+  grid.cpp
   handlers.cpp
+  hoisting.cpp
   integer.cpp
+  interleave.cpp
   ir.cpp
+  jam.cpp
   lane_value.cpp
   memory.cpp
   quadratic.cpp
   real.cpp
   registers.cpp
+  roots.cpp
   transfers.cpp
   waiting.cpp
   warp.cpp

@@ -1,5 +1,7 @@
 #include "runtime/cpu/codegen/algebra.hpp"
 
+#include <llvm/IR/PatternMatch.h>
+
 #include <algorithm>
 
 namespace ptxlab::cpu::codegen {
@@ -20,12 +22,46 @@ SegmentedValue transformed(Ir& ir, const SegmentedValue& a, OnBase&& on_base,
   return make_affine(ir, bases, offsets);
 }
 
+/// `a` without its term `term`, or null if it has none such.
+IrValue less_term(IrValue a, IrValue term) {
+  using namespace llvm::PatternMatch;
+  IrValue rest = nullptr;
+  if (a == term) return Ir::like(a, 0);
+  return match(a, m_c_Add(m_Specific(term), m_Value(rest))) ? rest : nullptr;
+}
+
+/// Cancels what it can, as in `tid - tid / 32 * 32`, since what is known of each term would not
+/// show that the difference is a constant.
+IrValue sum(Ir& ir, IrValue a, IrValue b) {
+  using namespace llvm::PatternMatch;
+  for (const auto& [own, other] : {std::pair(a, b), std::pair(b, a)}) {
+    IrValue negated = nullptr;
+    if (match(other, m_Zero())) return own;
+    if (!match(other, m_Mul(m_Value(negated), m_AllOnes()))) continue;
+    if (IrValue rest = less_term(own, negated)) return rest;
+  }
+  return ir.CreateAdd(a, b);
+}
+
+/// A shift down and up again changes nothing if the bits that it drops are zero.
+IrValue product(Ir& ir, IrValue a, std::uint64_t factor) {
+  using namespace llvm::PatternMatch;
+  IrValue whole = nullptr;
+  const unsigned shift = std::countr_zero(factor);
+  if (shift < 32 && match(a, m_Shr(m_Value(whole), m_SpecificInt(shift))) &&
+      ir.facts.of(whole).zeros >= shift) {
+    const auto rest = static_cast<std::uint64_t>(static_cast<std::int64_t>(factor) >> shift);
+    return rest == 1 ? whole : ir.CreateMul(whole, Ir::like(whole, rest));
+  }
+  return ir.CreateMul(a, Ir::like(a, factor));
+}
+
 SegmentedValue add(Ir& ir, const SegmentedValue& a, const SegmentedValue& b) {
   const unsigned count = std::max(a.bases.size(), b.bases.size());
   const SegmentedValue left = resegmented(ir, a, count);
   const SegmentedValue right = resegmented(ir, b, count);
   IrValues bases;
-  for (unsigned i = 0; i < count; ++i) bases.push_back(ir.CreateAdd(left.bases[i], right.bases[i]));
+  for (unsigned i = 0; i < count; ++i) bases.push_back(sum(ir, left.bases[i], right.bases[i]));
   Offsets offsets;
   std::ranges::transform(*left.offsets, *right.offsets, offsets.begin(),
                          std::plus<std::uint64_t>());
@@ -34,7 +70,7 @@ SegmentedValue add(Ir& ir, const SegmentedValue& a, const SegmentedValue& b) {
 
 SegmentedValue scaled(Ir& ir, const SegmentedValue& a, std::uint64_t factor) {
   return transformed(
-      ir, a, [&](IrValue base) { return ir.CreateMul(base, Ir::like(base, factor)); },
+      ir, a, [&](IrValue base) { return product(ir, base, factor); },
       [&](std::uint64_t offset) { return offset * factor; });
 }
 
@@ -70,6 +106,9 @@ std::optional<LaneValue> bitwise_with_constant(Ir& ir, Instruction::BinaryOps op
   };
   const auto on_base = [&](std::uint64_t bits) {
     return [&ir, opcode, bits](IrValue base) {
+      const std::uint64_t zeros = llvm::maskTrailingOnes<std::uint64_t>(ir.facts.of(base).zeros);
+      if (opcode == Instruction::And && Ir::like(base, bits | zeros) == Ir::like(base, UINT64_MAX))
+        return base;
       return ir.CreateBinOp(opcode, base, Ir::like(base, bits));
     };
   };
@@ -146,8 +185,8 @@ std::optional<LaneValue> compare_alike(Ir& ir, CmpInst::Predicate relation, cons
   return lanes_of(ir, ir.CreateICmp(relation, a.affine.bases[0], b.scalar()));
 }
 
-/// Whether some lane, and every lane, of an affine `a` stands in `relation` to a scalar. The lanes at
-/// the ends of each segment decide that.
+/// Whether some lane, and every lane, of an affine `a` stands in `relation` to a scalar. The lanes
+/// at the ends of each segment decide that.
 Ir::Summary summarise(Ir& ir, CmpInst::Predicate relation, const LaneValue& a, IrValue b) {
   if (b == nullptr || !a.is_affine() || a.affine.bases.size() > 2) return {};
   if (relation == CmpInst::ICMP_NE) {
@@ -182,21 +221,21 @@ LaneValue add(Ir& ir, const LaneValue& a, const LaneValue& b) {
     return lanes_of(ir, ir.CreateAdd(vector_of(ir, a), vector_of(ir, b)));
   }
   if (a.scale == 0 && b.scale == 0) return plain(ir, add(ir, a.affine, b.affine));
-  LaneValue sum = a.scale != 0 ? a : b;
-  sum.affine = add(ir, a.affine, b.affine);
-  return sum;
+  LaneValue total = a.scale != 0 ? a : b;
+  total.affine = add(ir, a.affine, b.affine);
+  return total;
 }
 
 LaneValue scaled(Ir& ir, const LaneValue& a, std::uint64_t factor) {
   if (factor == 1) return a;
   if (a.vector != nullptr) return lanes_of(ir, ir.CreateMul(a.vector, Ir::like(a.vector, factor)));
-  LaneValue product = plain(ir, scaled(ir, a.affine, factor));
+  LaneValue result = plain(ir, scaled(ir, a.affine, factor));
   if (const std::uint64_t scale = a.scale * factor; scale != 0) {
-    product.scale = static_cast<std::int64_t>(scale);
-    product.index_is_signed = a.index_is_signed;
-    product.index = a.index;
+    result.scale = static_cast<std::int64_t>(scale);
+    result.index_is_signed = a.index_is_signed;
+    result.index = a.index;
   }
-  return product;
+  return result;
 }
 
 LaneValue multiply(Ir& ir, const LaneValue& a, const LaneValue& b) {
@@ -249,8 +288,8 @@ LaneValue compare(Ir& ir, CmpInst::Predicate relation, const LaneValue& a, const
   if (left.icmp(CmpInst::getInversePredicate(relation), right)) return lanes_of(ir, ir.getFalse());
   if (auto result = compare_alike(ir, relation, a, b)) return *result;
   if (auto result = compare_alike(ir, CmpInst::getSwappedPredicate(relation), b, a)) return *result;
-  LaneValue result = map(
-      ir, {a, b}, [&](const IrValues& in) { return ir.CreateICmp(relation, in[0], in[1]); }, 1);
+  LaneValue result =
+      map(ir, {a, b}, [&](const IrValues& in) { return ir.CreateICmp(relation, in[0], in[1]); }, 1);
   if (!llvm::isa_and_nonnull<llvm::Instruction>(result.vector)) return result;
   ir.summaries[result.vector] =
       a.scalar() != nullptr ? summarise(ir, CmpInst::getSwappedPredicate(relation), b, a.scalar())

@@ -1,6 +1,7 @@
 #include "runtime/cpu/codegen/assembly.hpp"
 
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/FormatVariadic.h>
 
@@ -46,8 +47,8 @@ std::string gather_routine(unsigned offset_bits) {
   return text + "ret\n";
 }
 
-/// The same for 16 bytes of each of as many lanes as a register has words. Lane `l` goes to register
-/// 12 + `l` % 4, so that a transposition within each 16 bytes puts the lanes in order.
+/// The same for 16 bytes of each of as many lanes as a register has words. Lane `l` goes to
+/// register 12 + `l` % 4, so that a transposition within each 16 bytes puts the lanes in order.
 std::string wide_gather_routine(VectorIsa isa, unsigned offset_bits) {
   const bool wide = isa == VectorIsa::avx512;
   std::string text = llvm::formatv("ptxlab_wide_gather{0}:\n", offset_bits);
@@ -67,16 +68,43 @@ IrValues call_gather(Ir& ir, const std::string& name, unsigned words, IrValue ba
   llvm::Type* part = llvm::FixedVectorType::get(ir.getInt32Ty(), words);
   auto* type = llvm::FunctionType::get(llvm::StructType::get(part, part, part, part),
                                        {ir.getPtrTy(), ir.getPtrTy()}, false);
-  const std::string results = words == 8 ? "={ymm12},={ymm13},={ymm14},={ymm15}"
-                                         : "={zmm12},={zmm13},={zmm14},={zmm15}";
-  IrValue routine = llvm::InlineAsm::get(
-      type, "call " + name, results + ",{r10},{r11},~{rax},~{ymm11},~{memory}", false);
+  const std::string results =
+      words == 8 ? "={ymm12},={ymm13},={ymm14},={ymm15}" : "={zmm12},={zmm13},={zmm14},={zmm15}";
+  IrValue routine = llvm::InlineAsm::get(type, "call " + name,
+                                         results + ",{r10},{r11},~{rax},~{ymm11},~{memory}", false);
   llvm::CallInst* call = ir.CreateCall(type, routine, {base, table});
   call->setOnlyReadsMemory();
   call->addFnAttr(llvm::Attribute::WillReturn);
   IrValues parts;
   for (unsigned i = 0; i < 4; ++i) parts.push_back(ir.CreateExtractValue(call, i));
   return parts;
+}
+
+IrValue table_of(Ir& ir, IrValue offsets) {
+  if (auto* known = llvm::dyn_cast<llvm::Constant>(offsets)) {
+    return new llvm::GlobalVariable(*ir.GetInsertBlock()->getModule(), known->getType(), true,
+                                    llvm::GlobalValue::PrivateLinkage, known);
+  }
+  ir.CreateAlignedStore(offsets, ir.scratch(0), llvm::Align(64));
+  return ir.scratch(0);
+}
+
+IrValue gather_natively(Ir& ir, IrValue base, IrValue offsets) {
+  const unsigned lanes = ir.has_avx512() ? 16 : 8;
+  IrValues pieces;
+  for (unsigned first = 0; first < warp_size; first += lanes) {
+    IrValue own = ir.slice(offsets, first, lanes);
+    IrValue unset = Ir::like(own, 0);
+    pieces.push_back(
+        ir.has_avx512()
+            ? ir.CreateIntrinsic(
+                  llvm::Intrinsic::x86_avx512_mask_gather_dpi_512, {},
+                  {unset, base, own, ir.getAllOnesMask(llvm::ElementCount::getFixed(lanes)),
+                   ir.getInt32(1)})
+            : ir.CreateIntrinsic(llvm::Intrinsic::x86_avx2_gather_d_d_256, {},
+                                 {unset, base, own, Ir::like(own, UINT32_MAX), ir.getInt8(1)}));
+  }
+  return ir.concatenate(pieces);
 }
 
 const char* mnemonic(OpKind kind) {
@@ -160,7 +188,8 @@ IrValue native_arithmetic(Ir& ir, OpKind kind, Rounding rounding, const IrValues
   const unsigned lanes =
       (ir.has_avx512() ? 512 : 256) / sources[0]->getType()->getScalarSizeInBits();
   llvm::SmallVector<IrValues, 8> lists;
-  for (unsigned first = 0; first < warp_size; first += lanes) {
+  const unsigned count = llvm::cast<llvm::FixedVectorType>(sources[0]->getType())->getNumElements();
+  for (unsigned first = 0; first < count; first += lanes) {
     IrValues& list = lists.emplace_back();
     for (IrValue source : sources) list.push_back(ir.slice(source, first, lanes));
   }
@@ -174,8 +203,8 @@ IrValue native_arithmetic(Ir& ir, OpKind kind, Rounding rounding, const IrValues
 }
 
 std::string support_assembly(VectorIsa isa) {
-  return ".text\n" + cold_call_routine(isa) + gather_routine(32) + gather_routine(64) + wide_gather_routine(isa, 32) + wide_gather_routine(isa, 64) +
-         rounding_modes;
+  return ".text\n" + cold_call_routine(isa) + gather_routine(32) + gather_routine(64) +
+         wide_gather_routine(isa, 32) + wide_gather_routine(isa, 64) + rounding_modes;
 }
 
 IrValue cold_call(llvm::FunctionType* type) {
@@ -183,39 +212,33 @@ IrValue cold_call(llvm::FunctionType* type) {
                               "{rdi},{esi},{edx},~{memory},~{dirflag},~{fpsr},~{flags}", true);
 }
 
-Gather::Gather(Ir& ir, IrValue offsets)
-    : ir_(ir), offset_bits_(offsets->getType()->getScalarSizeInBits()) {
-  if (auto* known = llvm::dyn_cast<llvm::Constant>(offsets)) {
-    llvm::Module& module = *ir.GetInsertBlock()->getModule();
-    table_ = new llvm::GlobalVariable(module, known->getType(), true,
-                                      llvm::GlobalValue::PrivateLinkage, known);
-  } else {
-    table_ = ir.scratch(0);
-    ir.CreateAlignedStore(offsets, table_, llvm::Align(64));
-  }
+IrValue gather_words(Ir& ir, IrValue base, IrValue offsets) {
+  const unsigned bits = offsets->getType()->getScalarSizeInBits();
+  // Gathers are quick, with or without the mitigations for Downfall, in the generations that have
+  // this unrelated extension: from Alder Lake, Sapphire Rapids and Zen 5 on.
+  if (bits == 32 && host_has("avxvnni")) return gather_natively(ir, base, offsets);
+  return ir.concatenate(
+      call_gather(ir, "ptxlab_gather" + std::to_string(bits), 8, base, table_of(ir, offsets)));
 }
 
-IrValue Gather::words_at(IrValue base) const {
-  return ir_.concatenate(
-      call_gather(ir_, "ptxlab_gather" + std::to_string(offset_bits_), 8, base, table_));
-}
-
-IrValues Gather::four_words_at(IrValue base) const {
-  const unsigned lanes = ir_.has_avx512() ? 16 : 8;
+IrValues gather_four_words(Ir& ir, IrValue base, IrValue offsets) {
+  const unsigned bits = offsets->getType()->getScalarSizeInBits();
+  IrValue table = table_of(ir, offsets);
+  const unsigned lanes = ir.has_avx512() ? 16 : 8;
   std::array<IrValues, 4> pieces;
   for (unsigned first = 0; first < warp_size; first += lanes) {
-    const IrValues rows = call_gather(ir_, "ptxlab_wide_gather" + std::to_string(offset_bits_),
-                                      lanes, base, ir_.byte_address(table_, first * offset_bits_ / 8));
+    const IrValues rows = call_gather(ir, "ptxlab_wide_gather" + std::to_string(bits), lanes, base,
+                                      ir.byte_address(table, first * bits / 8));
     for (unsigned word = 0; word < 4; word += 2) {
       const bool upper = word != 0;
-      IrValue left = ir_.interleave(rows[0], rows[1], upper, 1);
-      IrValue right = ir_.interleave(rows[2], rows[3], upper, 1);
-      pieces[word].push_back(ir_.interleave(left, right, false, 2));
-      pieces[word + 1].push_back(ir_.interleave(left, right, true, 2));
+      IrValue left = ir.interleave(rows[0], rows[1], upper, 1);
+      IrValue right = ir.interleave(rows[2], rows[3], upper, 1);
+      pieces[word].push_back(ir.interleave(left, right, false, 2));
+      pieces[word + 1].push_back(ir.interleave(left, right, true, 2));
     }
   }
   IrValues words;
-  for (const IrValues& parts : pieces) words.push_back(ir_.concatenate(parts));
+  for (const IrValues& parts : pieces) words.push_back(ir.concatenate(parts));
   return words;
 }
 

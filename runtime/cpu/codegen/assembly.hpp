@@ -18,20 +18,11 @@ IrValue cold_call(llvm::FunctionType* type);
 /// for a rounding mode, and may swap operands, which changes the payload of a double-precision NaN.
 IrValue native_arithmetic(Ir& ir, OpKind kind, Rounding rounding, const IrValues& sources);
 
-/// Loads a word for each lane, active or not. Many hosts' own gather instructions are several times
-/// slower than this, and inline code for each would take LLVM too long.
-class Gather {
- public:
-  /// `offsets` is a vector of 32- or 64-bit numbers, none negative.
-  Gather(Ir& ir, IrValue offsets);
-  [[nodiscard]] IrValue words_at(IrValue base) const;
-  /// Those and the three after each, for little more than the cost of one.
-  [[nodiscard]] IrValues four_words_at(IrValue base) const;
-
- private:
-  Ir& ir_;
-  IrValue table_;
-  unsigned offset_bits_;
-};
+// These load for each lane, active or not. `offsets` is a vector of 32- or 64-bit numbers, none
+// negative. Many hosts' own gather instructions are several times slower than the routines, and
+// inline code for each would take LLVM too long.
+IrValue gather_words(Ir& ir, IrValue base, IrValue offsets);
+/// Each lane's word and the three after it, for little more than the cost of one.
+IrValues gather_four_words(Ir& ir, IrValue base, IrValue offsets);
 
 }  // namespace ptxlab::cpu::codegen

@@ -1,12 +1,13 @@
 // From IR to an object file, and from that to running code.
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/ExecutionEngine/Orc/Core.h>
 #include <llvm/ExecutionEngine/Orc/ExecutorProcessControl.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
-#include <llvm/IR/IRPrintingPasses.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -17,7 +18,8 @@
 #include <stdexcept>
 
 #include "runtime/cpu/codegen/assembly.hpp"
-#include "runtime/cpu/codegen/function.hpp"
+#include "runtime/cpu/codegen/grid.hpp"
+#include "runtime/cpu/codegen/interleave.hpp"
 
 namespace ptxlab::cpu::codegen {
 namespace {
@@ -30,6 +32,11 @@ template <class T>
 T checked(llvm::Expected<T> value) {
   check(value.takeError());
   return std::move(*value);
+}
+
+/// This copy of LLVM is private, and so are its options.
+void set_option(llvm::StringRef name, bool value) {
+  static_cast<llvm::cl::opt<bool>*>(llvm::cl::getRegisteredOptions().lookup(name))->setValue(value);
 }
 
 std::unique_ptr<llvm::TargetMachine> make_target_machine(VectorIsa isa) {
@@ -46,6 +53,9 @@ std::unique_ptr<llvm::TargetMachine> make_target_machine(VectorIsa isa) {
     features += (feature.second ? ",+" : ",-") + feature.first().str();
   }
   if (isa != VectorIsa::avx512) features += ",-avx512f";
+  // These would undo `interleave`, and the first takes time for no gain where that does nothing.
+  set_option("enable-misched", false);
+  set_option("disable-machine-sink", isa == VectorIsa::avx512);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
@@ -62,31 +72,44 @@ std::string compile(const CodeRequest& request) {
   module.setDataLayout(machine->createDataLayout());
   module.setModuleInlineAsm(support_assembly(request.isa));
 
-  llvm::Function& function = generate(module, request);
-  function.addFnAttr(llvm::Attribute::NoUnwind);
-  function.addFnAttr(llvm::Attribute::NoRedZone);  // Cold calls are made behind LLVM's back.
-  function.addFnAttr(llvm::Attribute::NullPointerIsValid);  // The base of global addresses.
-  function.addFnAttr("no-builtins");
-  function.addFnAttr("prefer-vector-width", "512");
-  function.addFnAttr("min-legal-vector-width", "512");
+  generate(module, request);
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.addFnAttr(llvm::Attribute::NoUnwind);
+    function.addFnAttr(llvm::Attribute::NoRedZone);  // Cold calls are made behind LLVM's back.
+    function.addFnAttr(llvm::Attribute::NullPointerIsValid);  // The base of global addresses.
+    function.addFnAttr("no-builtins");
+    // Left alone, LLVM spills vectors to wherever the stack is, and each then straddles two lines.
+    function.addFnAttr("stackrealign");
+    function.addFnAttr(llvm::Attribute::getWithStackAlignment(context, llvm::Align(64)));
+    function.addFnAttr("prefer-vector-width", "512");
+    function.addFnAttr("min-legal-vector-width", "512");
+  }
 
   std::string problems;
   if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(module, &stream)) {
     throw std::runtime_error("the generated code is malformed: " + problems);
   }
 
+  // The generator has already kept values scalar and in SSA form, so little is left to do.
+  llvm::legacy::PassManager optimiser;
+  optimiser.add(llvm::createTargetTransformInfoWrapperPass(machine->getTargetIRAnalysis()));
+  for (llvm::Pass* pass : std::initializer_list<llvm::Pass*>{
+           llvm::createTypeBasedAAWrapperPass(), llvm::createCFGSimplificationPass(),
+           llvm::createEarlyCSEPass(), llvm::createInstructionCombiningPass(),
+           llvm::createCFGSimplificationPass(), llvm::createLICMPass()}) {
+    optimiser.add(pass);
+  }
+  optimiser.run(module);
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) interleave(function, request.isa);
+  }
+  if (std::getenv("PTXLAB_DUMP_IR") != nullptr) llvm::errs() << module;
+
   llvm::SmallVector<char, 0> object;
   llvm::raw_svector_ostream stream(object);
   llvm::legacy::PassManager emitter;
-  // The generator has already kept values scalar and in SSA form, so little is left to do.
   emitter.add(llvm::createTargetTransformInfoWrapperPass(machine->getTargetIRAnalysis()));
-  for (llvm::Pass* pass : std::initializer_list<llvm::Pass*>{
-           llvm::createEarlyCSEPass(), llvm::createInstructionCombiningPass(),
-           llvm::createCFGSimplificationPass(), llvm::createLICMPass()}) {
-    emitter.add(pass);
-  }
-  if (std::getenv("PTXLAB_DUMP_IR") != nullptr)
-    emitter.add(llvm::createPrintFunctionPass(llvm::errs()));
   if (machine->addPassesToEmitFile(emitter, stream, nullptr, llvm::CodeGenFileType::ObjectFile)) {
     throw std::runtime_error("LLVM cannot write object files for this host");
   }

@@ -120,8 +120,8 @@ std::optional<Bounds::Spread> Bounds::spread_index(std::uint64_t span) {
   };
   IrValue first = first_index_from(ir_.getInt64(0));
   IrValue count = ir_.CreateSub(first_index_from(limit(span)), first);
-  IrValue is_near = ir_.CreateICmpULT(ir_.CreateAdd(offset, ir_.getInt64(1ULL << 62)),
-                                      ir_.getInt64(1ULL << 63));
+  IrValue is_near =
+      ir_.CreateICmpULT(ir_.CreateAdd(offset, ir_.getInt64(1ULL << 62)), ir_.getInt64(1ULL << 63));
   count = ir_.CreateSelect(ir_.conjunction(is_near, is_aligned(start)), count, ir_.getInt64(0));
 
   const auto narrow = [&](IrValue wide) {

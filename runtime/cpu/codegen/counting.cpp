@@ -123,7 +123,8 @@ void count_access(const Step& step) {
   };
   IrValue is_known = key->holds;
   for (const auto& [i, value] : llvm::enumerate(key->words))
-    is_known = ir.conjunction(is_known, ir.CreateICmpEQ(ir.CreateLoad(ir.getInt64Ty(), word(i)), value));
+    is_known =
+        ir.conjunction(is_known, ir.CreateICmpEQ(ir.CreateLoad(ir.getInt64Ty(), word(i)), value));
   Cases cases(ir);
   cases.add(is_known, Odds::likely, [&] {
     update(ir, Instruction::Add, ir.byte_address(pattern, offsetof(Pattern, repeats)),

@@ -4,6 +4,7 @@
 #include "ptx/support/strings.hpp"
 #include "runtime/cpu/codegen/assembly.hpp"
 #include "runtime/cpu/codegen/real.hpp"
+#include "runtime/cpu/codegen/roots.hpp"
 #include "runtime/cpu/codegen/step.hpp"
 #include "runtime/cpu/program/sfu.hpp"
 
@@ -45,9 +46,11 @@ class FloatStep {
       case OpKind::fma:
       case OpKind::fdiv:
       case OpKind::fsqrt:
-        return numbers([&](const IrValues& in) {
-          return ftz && !is_double ? flushed_arithmetic(in) : arithmetic(op_.kind, in);
-        });
+        return numbers(
+            [&](const IrValues& in) {
+              return ftz && !is_double ? flushed_arithmetic(in) : arithmetic(op_.kind, in);
+            },
+            scales_fraction() ? Nans::canonical : Nans::pending);
       case OpKind::fabs:
         return numbers([&](const IrValues& in) {
           IrValue magnitude = ir_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, in[0]);
@@ -208,19 +211,27 @@ class FloatStep {
     };
     if (kind == OpKind::fadd || kind == OpKind::fmul) return run(kind, {in[1], in[0]});
     if (kind == OpKind::fsub) return run(OpKind::fma, {in[1], literal(in[0], -1), in[0]});
+    const bool is_vector = in[0]->getType()->isVectorTy();
+    if (kind == OpKind::fsqrt && is_vector && ir_.has_avx512() &&
+        op_.modes.rounding == Rounding::nearest_even)
+      return shared_square_root(ir_, in[0]);
     if (kind != OpKind::fma) return run(kind, in);
     if (llvm::isa<llvm::Constant>(in[0])) return run(kind, {in[1], in[0], in[2]});
-    return run(kind, {in[1], ir_.CreateSelect(is_nan(in[2]), in[2], in[0]), in[2]});
+    IrValue general = run(kind, {in[1], ir_.CreateSelect(is_nan(in[2]), in[2], in[0]), in[2]});
+    if (!is_vector || !ir_.has_avx512() || llvm::isa<llvm::Constant>(in[2])) return general;
+    // In a sum, that choice would lengthen the chain from each term to the next.
+    constexpr unsigned half = warp_size / 2;
+    return ir_.rarely(ir_.CreateFCmpUNO(ir_.slice(in[2], 0, half), ir_.slice(in[2], half, half)),
+                      general, run(kind, {in[1], in[0], in[2]}));
   }
 
-  /// Whether this is `fma.rm` of a number from 0 to 1, a positive constant and a far larger one,
-  /// which is how `expf` finds its exponent. Without AVX-512, changing the rounding mode is slow.
-  [[nodiscard]] bool rounds_fraction_down() const {
+  /// Whether this is an `fma` of a number from 0 to 1, a positive constant and a far larger one,
+  /// which is how `expf` finds its exponent.
+  [[nodiscard]] bool scales_fraction() const {
+    if (op_.kind != OpKind::fma || op_.type != Type::f32) return false;
     const auto factor = step_.in[1].constant();
     const auto addend = step_.in[2].constant();
-    if (ir_.has_avx512() || op_.modes.rounding != Rounding::down || op_.modes.ftz || !factor ||
-        !addend || !fractions().contains(fact_of(ir_, step_.in[0]).range))
-      return false;
+    if (!factor || !addend || !fractions().contains(fact_of(ir_, step_.in[0]).range)) return false;
     const float b = cpu::float_of(*factor);
     const float c = cpu::float_of(*addend);
     return b >= 1 && b < c / 2 && c < 0x1p100F;
@@ -240,7 +251,10 @@ class FloatStep {
 
   IrValue arithmetic(OpKind kind, const IrValues& in) {
     if (op_.type == Type::f64) return double_arithmetic(kind, in);
-    if (kind == OpKind::fma && rounds_fraction_down()) return rounded_down(in);
+    // Without AVX-512, changing the rounding mode is slow.
+    if (op_.modes.rounding == Rounding::down && !ir_.has_avx512() && !op_.modes.ftz &&
+        scales_fraction())
+      return rounded_down(in);
     if (op_.modes.rounding != Rounding::nearest_even)
       return native_arithmetic(ir_, kind, op_.modes.rounding, in);
     if (kind == OpKind::fma)

@@ -9,7 +9,6 @@
 #include "runtime/cpu/codegen/registers.hpp"
 #include "runtime/cpu/codegen/step.hpp"
 #include "runtime/cpu/codegen/waiting.hpp"
-#include "runtime/cpu/codegen/warp_loops.hpp"
 #include "runtime/cpu/codegen/warp_state.hpp"
 
 namespace ptxlab::cpu::codegen {
@@ -28,12 +27,14 @@ constexpr std::uint32_t most_walking_polls = 1 << 14;
 
 /// Up to this many blends are cheaper than a branch around them.
 constexpr unsigned cheap_blends = 3;
+/// So are this many operations, with AVX-512. Both sides of `tanhf` have fewer.
+constexpr unsigned most_speculated = 12;
 
 class Generator {
  public:
-  Generator(llvm::Function& function, const CodeRequest& request, OffsetPool& pool,
-            std::map<BlockId, LoopKnowledge>& knowledge)
-      : ir_(function, request, pool),
+  Generator(llvm::Function& function, const CodeRequest& request, const BlockRange& blocks,
+            OffsetPool& pool, std::map<BlockId, LoopKnowledge>& knowledge)
+      : ir_(function, request, blocks, pool),
         program_(request.program),
         live_(request.live),
         knowledge_(knowledge),
@@ -106,10 +107,39 @@ class Generator {
     arrivals_[state.first()].push_back({ir_.GetInsertBlock(), std::move(state)});
   }
 
+  /// Where a block goes, if it always goes one way.
+  [[nodiscard]] BlockId only_successor(const Block& block) const {
+    if (block.exit == Exit::jump) return block.next;
+    return block.exit == Exit::branch && program_.ops[block.end].guard == none ? block.targets[0]
+                                                                               : none;
+  }
+
+  /// Whether running the block with no lane costs less than a branch around it would.
+  [[nodiscard]] bool is_cheap(BlockId id) const {
+    const Block& block = program_.blocks[id];
+    if (ir_.block().is_counted || latch_of_.contains(id) || only_successor(block) == none)
+      return false;
+    unsigned operations = 0;
+    for (const Op& op : std::span(program_.ops).subspan(block.begin, block.end - block.begin)) {
+      if (op.kind == OpKind::opaque || op.kind >= OpKind::load) return false;
+      operations += op.kind > OpKind::move ? 1 : 0;
+    }
+    return operations <= (ir_.has_avx512() ? most_speculated : most_speculated / 4);
+  }
+
+  void speculate(BlockId id, WarpState state) {
+    LaneGroup group = std::move(state.groups.extract(id).mapped());
+    run_body(ir_, group, program_.blocks[id], false);
+    park(state, only_successor(program_.blocks[id]), group, false);
+    go_on(std::move(state));
+  }
+
   void visit(BlockId id) {
     WarpState state = merge(ir_, std::move(arrivals_[id]), frame_);
     LaneValue& lanes = state.groups[id][mask_key];
     if (state.groups.size() == 2 && lanes.constant() != 1) lanes = state.alive();
+    if (lanes.scalar() == nullptr && !state.occupied.contains(id) && is_cheap(id))
+      return speculate(id, std::move(state));
     const auto skip = [&] {
       WarpState rest = state;
       rest.groups.erase(id);
@@ -137,7 +167,7 @@ class Generator {
     LaneGroup group = std::move(state.groups.extract(id).mapped());
     state.occupied.erase(id);
     count_block(ir_, id, group[mask_key]);
-    run_body(ir_, group, block);
+    run_body(ir_, group, block, true);
     leave(id, std::move(state), std::move(group));
   }
 
@@ -293,7 +323,7 @@ class Generator {
 
 }  // namespace
 
-llvm::Function& generate(llvm::Module& module, const CodeRequest& request) {
+WarpCode generate_warp(llvm::Module& module, const CodeRequest& request, const BlockRange& blocks) {
   llvm::LLVMContext& context = module.getContext();
   llvm::Type* pointer = llvm::PointerType::get(context, 0);
   llvm::IntegerType* word = llvm::Type::getInt32Ty(context);
@@ -304,17 +334,15 @@ llvm::Function& generate(llvm::Module& module, const CodeRequest& request) {
     llvm::Function* function =
         llvm::Function::Create(llvm::FunctionType::get(word, {pointer, pointer, word, word}, false),
                                llvm::Function::ExternalLinkage, "warp", module);
-    Generator generator(*function, request, pool, knowledge);
+    const std::uint32_t warps =
+        round_up(request.specialisation.block.threads(), warp_size) / warp_size;
+    function->addParamAttr(2, llvm::Attribute::get(context, llvm::Attribute::Range,
+                                                   llvm::ConstantRange({32, 0}, {32, warps})));
+    Generator generator(*function, request, blocks, pool, knowledge);
     const bool settled = generator.run();
     if (function->getInstructionCount() > most_ir_instructions)
       throw std::runtime_error("it is too large");
-    if (settled) {
-      auto* size =
-          llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(frame_size_name, word));
-      size->setInitializer(llvm::ConstantInt::get(word, generator.frame_bytes()));
-      size->setConstant(true);
-      return loop_over_warps(*function, generator.frame_bytes());
-    }
+    if (settled) return {function, generator.frame_bytes()};
     function->eraseFromParent();
   }
   throw std::runtime_error("its loops are nested too deeply");

@@ -2,15 +2,17 @@
 
 #include <llvm/IR/Module.h>
 
-#include "runtime/cpu/tier/abi.hpp"
+#include "runtime/cpu/codegen/ir.hpp"
 
 namespace ptxlab::cpu::codegen {
 
-inline constexpr const char* function_name = "ptxlab_warps";
-inline constexpr const char* frame_size_name = "ptxlab_frame_bytes";
+struct WarpCode {
+  llvm::Function* function = nullptr;  ///< As `loop_over_warps` takes it.
+  std::uint32_t frame_bytes = 0;
+};
 
-/// Adds the kernel's `CompiledWarps` function, and the size of its frame, to `module`. Throws
-/// `std::runtime_error` for a kernel that is better left to the interpreter.
-llvm::Function& generate(llvm::Module& module, const CodeRequest& request);
+/// Adds the code for one warp of any of `blocks` to `module`. Throws `std::runtime_error` for a
+/// kernel that is better left to the interpreter.
+WarpCode generate_warp(llvm::Module& module, const CodeRequest& request, const BlockRange& blocks);
 
 }  // namespace ptxlab::cpu::codegen

@@ -4,13 +4,16 @@
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
+#include <llvm/TargetParser/Host.h>
 
 namespace ptxlab::cpu::codegen {
 
-Ir::Ir(llvm::Function& function, const CodeRequest& code_request, OffsetPool& pool)
+Ir::Ir(llvm::Function& function, const CodeRequest& code_request, const BlockRange& range,
+       OffsetPool& pool)
     : IRBuilder(function.getContext(), llvm::TargetFolder(function.getParent()->getDataLayout())),
       request(code_request),
       program(code_request.program),
+      blocks(range),
       arguments(*this),
       function_(function),
       pool_(pool) {
@@ -121,6 +124,28 @@ bool Ir::unless(IrValue condition, Odds odds, llvm::function_ref<void()> otherwi
   otherwise();
   SetInsertPoint(holds);
   return true;
+}
+
+IrValue Ir::rarely(IrValue is_rare, IrValue general, IrValue usual) {
+  // Without mask registers, packing the lanes' answers together costs more than combining them.
+  if (const auto* test = llvm::dyn_cast<llvm::CmpInst>(is_rare); test != nullptr && !has_avx512()) {
+    const unsigned native = 256 / test->getOperand(0)->getType()->getScalarSizeInBits();
+    for (unsigned lanes = is_rare->getType()->getPrimitiveSizeInBits() / 2; lanes >= native;
+         lanes /= 2)
+      is_rare = CreateOr(slice(is_rare, 0, lanes), slice(is_rare, lanes, lanes));
+  }
+  IrValue any = CreateIsNotNull(
+      CreateBitCast(is_rare, getIntNTy(is_rare->getType()->getPrimitiveSizeInBits())));
+  if (llvm::isa<llvm::Constant>(any)) return any == getFalse() ? usual : general;
+  llvm::SelectInst* choice = Insert(llvm::SelectInst::Create(any, general, usual));
+  choice->setMetadata(llvm::LLVMContext::MD_prof,
+                      llvm::MDBuilder(getContext()).createUnlikelyBranchWeights());
+  return choice;
+}
+
+bool host_has(llvm::StringRef feature) {
+  static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  return features.lookup(feature);
 }
 
 IrValue permute(Ir& ir, IrValue values, IrValue from) {

@@ -25,15 +25,24 @@ using OffsetPool = std::set<Offsets>;
 
 enum class Odds : std::uint8_t { even, likely, unlikely };
 
+/// A box of the grid's blocks, with both ends included.
+struct BlockRange {
+  std::array<std::uint32_t, 3> first{};
+  std::array<std::uint32_t, 3> last{};
+};
+
 class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
  public:
-  Ir(llvm::Function& function, const CodeRequest& code_request, OffsetPool& pool);
+  Ir(llvm::Function& function, const CodeRequest& code_request, const BlockRange& range,
+     OffsetPool& pool);
 
   const CodeRequest& request;
   const Program& program;
+  const BlockRange blocks;  ///< That the code is for.
   Facts facts;
   Arguments arguments;
-  /// For some vectors of predicates, scalars that are cheaper than looking at the lanes. Either may be null.
+  /// For some vectors of predicates, scalars that are cheaper than looking at the lanes. Either may
+  /// be null.
   struct Summary {
     IrValue any = nullptr;
     IrValue every = nullptr;
@@ -62,8 +71,8 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
   /// `CreateAnd`, which leaves out a side that is known to hold.
   IrValue conjunction(IrValue a, IrValue b);
   IrValue concatenate(llvm::ArrayRef<IrValue> vectors);
-  /// Takes runs of `run` elements from `a` and `b` in turn, out of the lower or upper half of each 16
-  /// bytes. That is one cheap instruction.
+  /// Takes runs of `run` elements from `a` and `b` in turn, out of the lower or upper half of each
+  /// 16 bytes. That is one cheap instruction.
   IrValue interleave(IrValue a, IrValue b, bool upper, unsigned run);
   IrValue slice(IrValue vector, unsigned first, unsigned count);
 
@@ -88,6 +97,9 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
   /// Generates `otherwise` for when `condition` fails, and leaves the builder where it holds.
   /// False if it never does.
   bool unless(IrValue condition, Odds odds, llvm::function_ref<void()> otherwise);
+  /// `general` if `is_rare` holds in any lane, and else `usual`. What only `general` needs is
+  /// computed only then, once `interleave` has made a branch of this.
+  IrValue rarely(IrValue is_rare, IrValue general, IrValue usual);
   /// Returns from the warp's code, with a barrier's block or one of `position`.
   void finish(BlockId position) { CreateRet(getInt32(position)); }
 
@@ -96,6 +108,9 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
   OffsetPool& pool_;
   llvm::SmallVector<IrValue, 8> scratch_;
 };
+
+/// By LLVM's name for it.
+bool host_has(llvm::StringRef feature);
 
 /// `values[from[lane]]` for each lane.
 IrValue permute(Ir& ir, IrValue values, IrValue from);

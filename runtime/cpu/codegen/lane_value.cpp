@@ -305,9 +305,8 @@ Shape join(Ir& ir, const Shape& a, const Shape& b) {
   const bool settles =
       varying.nans == Nans::literal && (a.nans == Nans::pending || b.nans == Nans::pending);
   if (settles && !is_zero(*affine->offsets)) return varying;
-  const Shape::Pattern index = a.scale == 0
-                                   ? Shape::Pattern{}
-                                   : join(ir, a.index, b.index, 32).value_or(Shape::Pattern{1});
+  const Shape::Pattern index =
+      a.scale == 0 ? Shape::Pattern{} : join(ir, a.index, b.index, 32).value_or(Shape::Pattern{1});
   return {a.bits, *affine, a.scale, a.index_is_signed, index, varying.nans};
 }
 

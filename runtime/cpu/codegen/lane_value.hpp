@@ -97,7 +97,7 @@ IrValue every_lane(Ir& ir, const LaneValue& mask);
 /// A value's form without its IR: what paths must agree on where they meet.
 struct Shape {
   struct Pattern {
-    unsigned segments = 0;  ///< 0 for a vector, or for no index.
+    unsigned segments = 0;             ///< 0 for a vector, or for no index.
     const Offsets* offsets = nullptr;  ///< Null for an index that is a vector.
     bool operator==(const Pattern&) const = default;
   };

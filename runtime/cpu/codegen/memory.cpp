@@ -115,12 +115,14 @@ class MemoryStep {
   /// Whether all the lanes of a layout are legal.
   IrValue check(const Layout& layout) {
     const unsigned lanes = warp_size / layout.starts.size();
-    transfer_.streams = should_stream(step_, bounds_, layout.starts[0]);
+    transfer_.streams = llvm::all_of(
+        layout.starts, [&](IrValue start) { return should_stream(step_, bounds_, start); });
     IrValue legal = ir_.getTrue();
     for (const auto& [segment, start] : llvm::enumerate(layout.starts)) {
       const auto own = std::span(layout.offsets).subspan(segment * lanes, lanes);
       legal = ir_.conjunction(legal, bounds_.is_legal(start, std::ranges::max(own) + reach()));
-      if (is_global() && !transfer_.streams) prefetch(step_, bounds_, start, own);
+      if (is_global() && !transfer_.streams)
+        prefetch(step_, bounds_, start, own, 1 + followers_.size());
     }
     return legal;
   }
@@ -140,11 +142,12 @@ class MemoryStep {
     const std::optional<Layout> layout = lay_out(affine);
     if (!layout) return false;
     IrValue legal = ir_.conjunction(holds, check(*layout));
-    const bool is_enough = is_global() || step_.active.scalar() != nullptr || legal == ir_.getTrue();
+    const bool is_enough =
+        is_global() || step_.active.scalar() != nullptr || legal == ir_.getTrue();
     // Inactive lanes are often just outside a block's small shared memory.
-    const std::optional<Layout> narrow =
-        is_enough || space_ != Space::shared ? std::nullopt
-        : address_.bits() == 32              ? layout
+    const std::optional<Layout> narrow = is_enough || space_ != Space::shared ? std::nullopt
+                                         : address_.bits() == 32
+                                             ? layout
                                              : lay_out(truncate(ir_, address_).affine);
     if (!narrow || std::ranges::max(narrow->offsets) > shared_margin) {
       add_layout_case(cases, *layout, legal, Odds::likely);

@@ -1,7 +1,6 @@
 // The special function unit's tables and quadratic, in the host's widest operations. A warp's
 // 16-bit values fill one AVX-512 register, so as much as possible is done in 16 bits.
 #include <llvm/IR/IntrinsicsX86.h>
-#include <llvm/TargetParser/Host.h>
 
 #include "runtime/cpu/codegen/assembly.hpp"
 #include "runtime/cpu/codegen/real.hpp"
@@ -77,11 +76,10 @@ class Halfwords {
   }
 
   /// `sfu::square_of_top`. Its loop adds the product of two 7-bit numbers, but for the partial
-  /// products below 2^6. Those of the low three bits of both come to less than 2^6, so a shift drops
-  /// them. The others form two triangles of 3 by 3 bits, which a table of bytes gives.
+  /// products below 2^6. Those of the low three bits of both come to less than 2^6, so a shift
+  /// drops them. The others form two triangles of 3 by 3 bits, which a table of bytes gives.
   IrValue square(IrValue x) {
-    static const bool permutes_bytes = llvm::sys::getHostCPUFeatures().lookup("avx512vbmi");
-    if (!permutes_bytes) return sfu::square_of_top(Word(&ir_, x)).value;
+    if (!host_has("avx512vbmi")) return sfu::square_of_top(Word(&ir_, x)).value;
     std::array<std::uint8_t, 64> triangles{};
     for (unsigned i = 0; i < triangles.size(); ++i) {
       for (unsigned bit = 0; bit < 3; ++bit) triangles[i] += (i >> (3 + bit) & 1) * (i << bit & 7);
@@ -91,8 +89,7 @@ class Halfwords {
     IrValue both = ir_.CreateIntrinsic(
         x86_avx512_permvar_qi_512, {},
         {llvm::ConstantDataVector::get(ir_.getContext(), triangles), as(indices, 8)});
-    IrValue omitted =
-        ir_.CreateIntrinsic(x86_avx512_pmaddubs_w_512, {}, {both, Ir::like(both, 8)});
+    IrValue omitted = ir_.CreateIntrinsic(x86_avx512_pmaddubs_w_512, {}, {both, Ir::like(both, 8)});
     IrValue high = ir_.CreateLShr(x, 8);
     IrValue cross = ir_.CreateSub(ir_.CreateMul(high, ir_.CreateAnd(x, 127)), omitted);
     IrValue rounded = ir_.CreateAnd(ir_.CreateLShr(ir_.CreateAdd(x, Ir::like(x, 128)), 7), 0x1fe);
@@ -133,7 +130,7 @@ Terms terms_from_memory(Ir& ir, const sfu::TableView& table, IrValue bits) {
   words.resize(words.size() + 2);  // The gather reads four words.
   IrValue offsets = ir.CreateAnd(ir.CreateLShr(bits, table.offset_bits - 3),
                                  (table.starts.size() - 1) * sizeof(Segment));
-  const IrValues found = Gather(ir, offsets).four_words_at(constant_table(ir, words));
+  const IrValues found = gather_four_words(ir, constant_table(ir, words), offsets);
   const Word top = narrow((Word(&ir, bits) >> (table.offset_bits - 15)) & 0x7fffU);
   return {found[0], found[1], (widen(sfu::square_of_top(top)) << 16U).value};
 }

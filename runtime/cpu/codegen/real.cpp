@@ -3,7 +3,6 @@
 #include <llvm/IR/Module.h>
 
 #include "runtime/cpu/codegen/assembly.hpp"
-#include "runtime/cpu/codegen/lane_value.hpp"
 
 namespace ptxlab::cpu::codegen {
 namespace {
@@ -36,11 +35,7 @@ IrValue constant_table(Ir& ir, std::span<const std::uint32_t> table) {
 }
 
 Real unless_rare(Truth is_rare, Real usual, llvm::function_ref<Real()> general) {
-  Ir& ir = *is_rare.ir;
-  Cases cases(ir);
-  cases.add(any_lane(ir, lanes_of(ir, is_rare.value)), Odds::unlikely,
-            [&] { return IrValues{general().value}; });
-  return {&ir, cases.otherwise([&] { return IrValues{usual.value}; })[0]};
+  return {is_rare.ir, is_rare.ir->rarely(is_rare.value, general().value, usual.value)};
 }
 
 Word look_up(std::span<const std::uint32_t> table, Word index) {
@@ -50,7 +45,7 @@ Word look_up(std::span<const std::uint32_t> table, Word index) {
     return {&ir, look_up_in_registers(ir, table, index.value)};
   IrValue base = constant_table(ir, table);
   IrValue offset = (index << 2U).value;
-  return {&ir, is_vector ? Gather(ir, offset).words_at(base)
+  return {&ir, is_vector ? gather_words(ir, base, offset)
                          : ir.invariant(ir.getInt32Ty(), ir.CreatePtrAdd(base, offset), 0)};
 }
 

@@ -31,7 +31,7 @@ class Word {
   friend Word operator-(Word a) { return {a.ir, a.ir->CreateNeg(a.value)}; }
   friend Word operator~(Word a) { return {a.ir, a.ir->CreateNot(a.value)}; }
   friend Truth operator==(Word a, Word b) { return {a.ir, a.ir->CreateICmpEQ(a.value, b.as(a))}; }
-  friend Truth operator<(Word a, Word b) { 
+  friend Truth operator<(Word a, Word b) {
     Ir* builder = a.ir != nullptr ? a.ir : b.ir;
     return {builder, builder->CreateICmpULT(a.as(b), b.as(a))};
   }

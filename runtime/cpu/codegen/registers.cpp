@@ -40,7 +40,7 @@ LaneValues run_if_any(const Step& step) {
   return results;
 }
 
-void run(Ir& ir, LaneGroup& group, const Op& op, const LaneValue& guard,
+void run(Ir& ir, LaneGroup& group, const Op& op, const LaneValue& guard, bool has_lane,
          std::span<const Op> following = {}) {
   if (op.kind == OpKind::nop) return;
   Step step{ir, op, {}, both(ir, group[mask_key], guard), following};
@@ -50,7 +50,8 @@ void run(Ir& ir, LaneGroup& group, const Op& op, const LaneValue& guard,
     for (const auto family : {compile_integer, compile_float, compile_launch_value}) {
       if (!results) results = family(step);
     }
-    if (!results) results = guard.constant() == 1 ? run_with_effects(step) : run_if_any(step);
+    if (!results)
+      results = has_lane && guard.constant() == 1 ? run_with_effects(step) : run_if_any(step);
   }
   for (unsigned i = 0; i < op.outs; ++i) {
     const ValueId id = ir.program.results(op)[i];
@@ -86,17 +87,17 @@ LaneValue guard_of(Ir& ir, const LaneGroup& group, const Op& op) {
   return op.guard_flip != 0 ? inverse(ir, predicate) : predicate;
 }
 
-void run_body(Ir& ir, LaneGroup& group, const Block& block) {
+void run_body(Ir& ir, LaneGroup& group, const Block& block, bool has_lane) {
   for (auto ops = std::span(ir.program.ops).subspan(block.begin, block.end - block.begin);
        !ops.empty(); ops = ops.subspan(1)) {
     const LaneValue guard = guard_of(ir, group, ops[0]);
     count_guard(ir, ops[0], group[mask_key], guard);
-    run(ir, group, ops[0], guard, ops.subspan(1));
+    run(ir, group, ops[0], guard, has_lane, ops.subspan(1));
   }
 }
 
 void run_unguarded(Ir& ir, LaneGroup& group, const Op& op) {
-  run(ir, group, op, lanes_of(ir, ir.getTrue()));
+  run(ir, group, op, lanes_of(ir, ir.getTrue()), true);
 }
 
 }  // namespace ptxlab::cpu::codegen

@@ -9,8 +9,8 @@ LaneValue read(Ir& ir, const LaneGroup& group, ValueId id);
 /// The lanes, of any group, in which the guard of `op` holds.
 LaneValue guard_of(Ir& ir, const LaneGroup& group, const Op& op);
 
-/// The group has at least one lane.
-void run_body(Ir& ir, LaneGroup& group, const Block& block);
+/// `has_lane` says whether the group is known to have one.
+void run_body(Ir& ir, LaneGroup& group, const Block& block, bool has_lane);
 /// A block's exit, whose guard is known to hold in all the group's lanes.
 void run_unguarded(Ir& ir, LaneGroup& group, const Op& op);
 

@@ -84,23 +84,15 @@ llvm::SmallVector<int, 128> plan_store(const Window& window, const Transfer& tra
 
 constexpr unsigned line_bytes = 64;
 
-IrValue fills_lines(const Transfer& transfer, const Layout& layout,
-                    llvm::ArrayRef<Window> windows) {
-  Ir& ir = transfer.ir;
-  std::uint64_t known = 0;
-  for (const Window& window : windows)
-    known |= window.offset | window.elements * transfer.element_bytes();
-  if (known % line_bytes != 0) return ir.getFalse();
-  IrValue bits = ir.getInt64(0);
-  for (IrValue start : layout.starts)
-    bits = ir.CreateOr(ir.CreatePtrToInt(start, ir.getInt64Ty()), bits);
-  return ir.CreateIsNull(ir.CreateAnd(bits, line_bytes - 1));
+bool fills_lines(const Transfer& transfer, const Window& window) {
+  return (window.offset | window.elements * transfer.element_bytes()) % line_bytes == 0;
 }
 
 void stream(Ir& ir, IrValue data, IrValue address) {
   ir.CreateAlignedStore(data, address, llvm::Align(line_bytes))
-      ->setMetadata(llvm::LLVMContext::MD_nontemporal,
-                    llvm::MDNode::get(ir.getContext(), llvm::ConstantAsMetadata::get(ir.getInt32(1))));
+      ->setMetadata(
+          llvm::LLVMContext::MD_nontemporal,
+          llvm::MDNode::get(ir.getContext(), llvm::ConstantAsMetadata::get(ir.getInt32(1))));
 }
 
 }  // namespace
@@ -131,13 +123,13 @@ IrValues load(const Transfer& transfer, const Layout& layout) {
 
 IrValues load(const Transfer& transfer, const Scatter& scatter) {
   Ir& ir = transfer.ir;
-  const Gather gather(ir, scatter.offsets);
   // The bytes after the last element are always readable.
   const unsigned bytes = transfer.count * transfer.element_bytes();
   IrValues words;
-  if (bytes <= 4) words.push_back(gather.words_at(scatter.base));
+  if (bytes <= 4) words.push_back(gather_words(ir, scatter.base, scatter.offsets));
   while (4 * words.size() < bytes)
-    words.append(gather.four_words_at(ir.byte_address(scatter.base, 4 * words.size())));
+    words.append(
+        gather_four_words(ir, ir.byte_address(scatter.base, 4 * words.size()), scatter.offsets));
 
   llvm::Type* type = Ir::row_of(transfer.element);
   IrValues values;
@@ -223,13 +215,13 @@ void store(const Transfer& transfer, const Layout& layout, const IrValues& value
   };
   IrValue lanes = vector_of(ir, transfer.active);
   Cases cases(ir);
-  if (transfer.streams && is_dense) {
-    cases.add(ir.conjunction(every_lane(ir, transfer.active), fills_lines(transfer, layout, windows)),
-              Odds::even, [&] {
-                for (const auto& [window, picks] : llvm::zip(windows, plans))
-                  stream(ir, ir.CreateShuffleVector(all, picks), window_address(ir, layout, window));
-                return IrValues{};
-              });
+  if (transfer.streams && is_dense &&
+      llvm::all_of(windows, [&](const Window& window) { return fills_lines(transfer, window); })) {
+    cases.add(every_lane(ir, transfer.active), Odds::even, [&] {
+      for (const auto& [window, picks] : llvm::zip(windows, plans))
+        stream(ir, ir.CreateShuffleVector(all, picks), window_address(ir, layout, window));
+      return IrValues{};
+    });
   }
   // Masked stores are slow without AVX-512, and do not exist for narrow elements.
   if (!ir.has_avx512())

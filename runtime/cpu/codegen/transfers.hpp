@@ -13,7 +13,8 @@ struct Transfer {
   llvm::IntegerType* element;
   unsigned count;
   LaneValue active;
-  bool streams = false;  ///< A store bypasses the caches where it fills whole lines.
+  /// A store bypasses the caches where it fills whole lines. Each start of its layout is a line's.
+  bool streams = false;
 
   [[nodiscard]] unsigned element_bytes() const { return element->getBitWidth() / 8; }
 };

@@ -14,7 +14,8 @@ void hand_over(Ir& ir, const WarpState& state);
 bool meet(Ir& ir, BlockId id, WarpState& state, LaneGroup& group, Wait wait);
 
 /// Returns at a barrier. Only live values are saved, each in the form that it has, and
-/// none that can be recomputed. Gives the block where the warp goes on, and leaves the builder there.
+/// none that can be recomputed. Gives the block where the warp goes on, and leaves the builder
+/// there.
 llvm::BasicBlock* pause(Ir& ir, FrameLayout& frame, BlockId id, WarpState& state, LaneGroup& group);
 
 }  // namespace ptxlab::cpu::codegen

@@ -1,5 +1,7 @@
 // Special registers, kernel parameters, shuffles and votes.
 
+#include <llvm/IR/MDBuilder.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -14,8 +16,13 @@ using ir::Flag;
 using ir::SpecialRegister;
 
 IrValue within(Ir& ir, IrValue value, std::uint64_t least, std::uint64_t most, unsigned zeros = 0) {
-  ir.facts.assume(
-      value, {llvm::ConstantRange::getNonEmpty({32, least}, llvm::APInt(32, most) + 1), zeros});
+  const auto range = llvm::ConstantRange::getNonEmpty({32, least}, llvm::APInt(32, most) + 1);
+  ir.facts.assume(value, {range, zeros});
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(value)) {
+    load->setMetadata(
+        llvm::LLVMContext::MD_range,
+        llvm::MDBuilder(ir.getContext()).createRange(range.getLower(), range.getUpper()));
+  }
   return value;
 }
 
@@ -60,24 +67,25 @@ LaneValue thread_index(Ir& ir, unsigned axis) {
 std::optional<LaneValue> special(Ir& ir, SpecialRead read) {
   if (read.part > 2) return {};
   const auto from_context = [&](std::size_t array, std::uint64_t least, std::uint64_t most) {
-    return lanes_of(ir,
-                    within(ir, ir.from_context(ir.getInt32Ty(), array + 4 * read.part), least, most));
+    return lanes_of(
+        ir, within(ir, ir.from_context(ir.getInt32Ty(), array + 4 * read.part), least, most));
   };
   const std::uint32_t blocks = ir.request.specialisation.grid[read.part];
-  const std::uint32_t most_blocks = blocks != 0 ? blocks : read.part == 0 ? INT32_MAX : UINT16_MAX;
   switch (read.which) {
     case SpecialRegister::tid: return thread_index(ir, read.part);
-    case SpecialRegister::ntid:
-      return lanes_of(ir, ir.getInt32(ir.block().size[read.part]));
+    case SpecialRegister::ntid: return lanes_of(ir, ir.getInt32(ir.block().size[read.part]));
     case SpecialRegister::cluster_ctarank:
       return lanes_of(
           ir, within(ir, ir.from_context(ir.getInt32Ty(), offsetof(BlockContext, rank)), 0, 255));
     case SpecialRegister::ctaid: {
-      LaneValue index = from_context(offsetof(BlockContext, block_index), 0, most_blocks - 1);
-      if (read.part == 0 && most_blocks > 1) ir.facts.assume_slope(index.scalar(), 1);
+      LaneValue index = from_context(offsetof(BlockContext, block_index),
+                                     ir.blocks.first[read.part], ir.blocks.last[read.part]);
+      if (read.part == 0 && !index.constant()) ir.facts.assume_slope(index.scalar(), 1);
       return index;
     }
-    case SpecialRegister::nctaid: return from_context(offsetof(BlockContext, grid), std::max(blocks, 1U), most_blocks);
+    case SpecialRegister::nctaid:
+      return from_context(offsetof(BlockContext, grid), std::max(blocks, 1U),
+                          blocks != 0 ? blocks : ir.blocks.last[read.part] + 1);
     case SpecialRegister::warpid:
       return lanes_of(ir, within(ir, ir.warp_index(), 0, (ir.block().threads() - 1) / warp_size));
     case SpecialRegister::laneid:

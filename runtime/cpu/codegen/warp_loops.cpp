@@ -7,7 +7,7 @@
 
 #include <map>
 
-#include "runtime/cpu/codegen/function.hpp"
+#include "runtime/cpu/codegen/hoisting.hpp"
 #include "runtime/cpu/codegen/ir.hpp"
 
 namespace ptxlab::cpu::codegen {
@@ -129,7 +129,7 @@ class BlockBuilder {
         llvm::FunctionType::get(ir_.getInt1Ty(),
                                 {ir_.getPtrTy(), ir_.getPtrTy(), word, word, word, ir_.getInt1Ty()},
                                 false),
-        llvm::Function::ExternalLinkage, function_name, warp_.getParent());
+        llvm::Function::InternalLinkage, "block", warp_.getParent());
     function->addRetAttr(llvm::Attribute::ZExt);
     function->addDereferenceableParamAttr(1, sizeof(BlockContext));
     return *function;
@@ -262,6 +262,8 @@ class BlockBuilder {
 
 llvm::Function& loop_over_warps(llvm::Function& warp, std::uint32_t frame_bytes) {
   const Recomputer recomputed(warp);
+  fold_loop_checks(warp);
+  separate_spaces(warp);
   llvm::Function& block = BlockBuilder(warp, frame_bytes).build();
   warp.eraseFromParent();
   return block;

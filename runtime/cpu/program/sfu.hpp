@@ -23,7 +23,7 @@ inline std::uint32_t pick(bool condition, std::uint32_t yes, std::uint32_t no) {
   return condition ? yes : no;
 }
 inline float fused(float a, float b, float c) { return std::fma(a, b, c); }
-/// Both are for numbers from 0 to below 2^31.
+/// Both take words as signed.
 inline float to_float(std::uint32_t a) { return static_cast<float>(static_cast<std::int32_t>(a)); }
 inline std::uint32_t to_word(float a) { return static_cast<std::int32_t>(a); }
 inline std::uint16_t narrow(std::uint32_t a) { return a; }
@@ -131,14 +131,15 @@ auto truncated(Sum<W> sum) {
 template <class F>
 F rcp(F x) {
   const auto bits = bits_of(x);
-  const F value =
-      float_of((evaluate_at<rcp_table, 16>(bits).high >> 6U) + (252U << 23) - (bits & exponent_bits));
+  const F value = float_of((evaluate_at<rcp_table, 16>(bits).high >> 6U) + (252U << 23) -
+                           (bits & exponent_bits));
   const F size = magnitude(x);
   const auto at_the_ends = [&] {
     const F large = pick(size > F(0x1p126F), F(0.0F), x);
     return pick(size < F(smallest), F(infinity), pick(size <= F(0x1p126F), value, large));
   };
-  return with_sign(unless_rare(0x7e00'0000U < bits_of(size) - 0x80'0000U, value, at_the_ends), bits);
+  return with_sign(unless_rare(0x7e00'0000U < bits_of(size) - 0x80'0000U, value, at_the_ends),
+                   bits);
 }
 
 /// The exponent's field less 127, halved and rounded down, plus 64.
@@ -228,8 +229,8 @@ F flushing(F x) {
 template <class Function, class F>
 F scaling(F x) {
   const auto is_rare = is_special(x);
-  const F scaled = unless_rare(
-      is_rare, x, [&] { return pick(magnitude(x) < F(smallest), x * F(0x1p24F), x); });
+  const F scaled =
+      unless_rare(is_rare, x, [&] { return pick(magnitude(x) < F(smallest), x * F(0x1p24F), x); });
   const F value = Function::normal(scaled);
   return unless_rare(is_rare, value, [&] {
     const F whole = Function::any(scaled, value);
@@ -254,16 +255,14 @@ F lg2(F x) {
 
 template <class F>
 F ex2(F x) {
-  const F size = magnitude(x);
-  const auto fixed = to_word(pick(size < F(128.0F), size, F(128.0F)) * F(0x1p23F));
-  // Only a whole number is negated exactly.
-  const auto power = pick(x < F(0.0F), pick((fixed & fraction_bits) == 0U, -fixed, ~fixed), fixed);
+  const F low = pick(x < F(128.0F), x, F(128.0F));
+  const auto fixed = to_word(pick(low > F(-128.0F), low, F(-128.0F)) * F(0x1p23F));
+  // The unit negates by inverting the bits, and only a whole number exactly.
+  const auto power =
+      pick(x < F(0.0F), pick((fixed & fraction_bits) == 0U, fixed, fixed - 1U), fixed);
   const F value = float_of((evaluate_at<ex2_table>(power).high >> 6U) + (126U << 23) +
                            (power & ~fraction_bits));
-  return unless_rare(0x42fc'0000U < bits_of(size), value, [&] {
-    // NOLINTNEXTLINE(misc-redundant-expression): a NaN does not equal itself.
-    return pick(x < F(-126.0F), F(0.0F), pick(x == x, value, x));
-  });
+  return pick(x >= F(-126.0F), value, pick(x < F(0.0F), F(0.0F), x));
 }
 
 /// The part of a turn that `x` radians leave, in units of 2^-25. ptxas puts a multiplication that
@@ -303,7 +302,8 @@ F tanh(F x) {
   const auto position = (bits & fraction_bits) >> (binade >> 8U & 7U);
   const auto offset = position & offset_bits;
   const F value =
-      truncated(evaluate<tanh_table>((position >> 17U) + (binade & 63U), offset, square(offset))) * float_of(binade & exponent_bits);
+      truncated(evaluate<tanh_table>((position >> 17U) + (binade & 63U), offset, square(offset))) *
+      float_of(binade & exponent_bits);
   return pick(size >= F(0x1p-8F), with_sign(pick(size < F(8.0F), value, F(1.0F)), bits_of(x)), x);
 }
 

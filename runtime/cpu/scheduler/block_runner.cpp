@@ -72,7 +72,6 @@ class BlockRunner {
       grid_.deadlock.leave();
     }
     if (!idle_.empty()) Spares::give(std::move(idle_.front()));
-    if (compiled_blocks_ == 0) return;
     count_compiled_blocks(compiled_blocks_);
     if (tallies_) tallies_->flush();
 #if defined(__x86_64__)
@@ -185,11 +184,10 @@ class BlockRunner {
       start_interpreted(block);
       return false;
     }
-    while (next_ < end_) {
-      place_block(block, launch_, next_++);
-      ++compiled_blocks_;
-      if (!block.compiled->start()) return false;
-    }
+    const std::uint64_t first = next_;
+    const bool have_finished = block.compiled->run_blocks(next_, end_);
+    compiled_blocks_ += next_ - first;
+    if (!have_finished) return false;
     block.running = 0;
     check_limits(block);
     return true;

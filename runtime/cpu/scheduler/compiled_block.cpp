@@ -84,22 +84,39 @@ void CompiledBlock::hand_over(WarpFrame* frame, BlockId position, Mask lanes, st
       {.position = position, .lanes = lanes, .wait = static_cast<Wait>(wait)});
 }
 
-bool CompiledBlock::start() {
+Mask CompiledBlock::reset_frames() {
   const unsigned warps = block_->warps.size();
   context_.block_index = {block_->position.x, block_->position.y, block_->position.z};
   context_.rank = block_->rank;
-  for (unsigned index = 0; index < warps; ++index) {
-    frame(index).position = position::start;
-    frame(index).alive = index + 1 == warps ? last_warp_lanes_ : all_lanes;
+  const std::size_t stride = kernel_->frame_bytes;
+  for (std::byte *at = frames_.data(), *end = at + warps * stride; at != end; at += stride) {
+    reinterpret_cast<WarpFrame*>(at)->alive = all_lanes;
+    reinterpret_cast<WarpFrame*>(at)->position = position::start;
   }
-  Mask running = all_lanes >> (warp_size - warps);
+  frame(warps - 1).alive = last_warp_lanes_;
+  return all_lanes >> (warp_size - warps);
+}
+
+void CompiledBlock::start() { schedule_all(reset_frames()); }
+
+bool CompiledBlock::run_blocks(std::uint64_t& next, std::uint64_t end) {
+  const GridLaunch& launch = *block_->warps[0].launch;
+  place_block(*block_, launch, next++);
   if (needs_scheduler_) {
-    schedule_all(running);
+    start();
     return false;
   }
-
+  Mask running = 0;
   unsigned left_off = 0;
-  guarded([&] { left_off = run_in_step(running); });
+  guarded([&] {
+    for (;; ++next) {
+      running = reset_frames();
+      left_off = run_in_step(running);
+      if (running != 0 || next == end) return;
+      block_->index = next;
+      if (++block_->position.x == launch.grid.x) place_block(*block_, launch, next);
+    }
+  });
   if (running == 0) return true;
 
   schedule_all(running);

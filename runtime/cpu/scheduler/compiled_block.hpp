@@ -14,12 +14,15 @@ namespace ptxlab::cpu {
 
 class CompiledBlock {
  public:
-  /// For a prepared block, and any number of its launch's blocks after it. Code that counts needs `tallies`.
+  /// For a prepared block, and any number of its launch's blocks after it. Code that counts needs
+  /// `tallies`.
   void prepare(ThreadBlock& block, const CompiledKernel& kernel, Tallies* tallies);
 
-  /// Starts the block that has been placed. True if it has already finished; if not, `run_block`
-  /// goes on with it.
-  bool start();
+  /// Starts the block that has been placed, and leaves it to `run_block`.
+  void start();
+  /// Places and runs the blocks from `next` to before `end`, and moves `next` past them. False if
+  /// one has not finished at once; `run_block` then goes on with it.
+  bool run_blocks(std::uint64_t& next, std::uint64_t end);
 
   /// `run_warp` for a warp that is still compiled.
   Pause run(Warp& warp);
@@ -31,6 +34,8 @@ class CompiledBlock {
   /// Calls `body`, which runs compiled code and so may be left by a fault without unwinding.
   template <class Body>
   void guarded(Body&& body);
+  /// Gives all the warps.
+  Mask reset_frames();
   /// Runs the warps from barrier to barrier, and takes those that finish out of `running`. If some
   /// are left, gives the one that needs the scheduler; those before it wait at a barrier.
   unsigned run_in_step(Mask& running);

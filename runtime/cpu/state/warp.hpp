@@ -141,7 +141,8 @@ struct Barrier {
   std::uint32_t ayes = 0;      ///< and those whose predicate held.
 };
 
-/// A block's shared memory. Compiled code reads whole vectors, and so a little on either side of it.
+/// A block's shared memory. Compiled code reads whole vectors, and so a little on either side of
+/// it.
 class SharedBytes {
  public:
   static constexpr std::size_t slack = 10 << 10;

@@ -63,9 +63,15 @@ Specialisation Specialisation::shape_only() const {
 }
 
 std::string Specialisation::text() const {
-  std::string text = fmt::format("{} {} {} {} {}", fmt::join(block.size, "x"), block.has_dynamic_shared, block.is_counted, fmt::join(grid, "x"), shared_bytes);
+  std::string text =
+      fmt::format("{} {} {} {} {}", fmt::join(block.size, "x"), block.has_dynamic_shared,
+                  block.is_counted, fmt::join(grid, "x"), shared_bytes);
   for (const Argument& argument : arguments) {
-    text += fmt::format(" {}{}", argument.is_small ? 's' : argument.is_pointer ? 'p' : 'n', argument.zeros);
+    text += fmt::format(" {}{}",
+                        argument.is_small     ? 's'
+                        : argument.is_pointer ? 'p'
+                                              : 'n',
+                        argument.zeros);
     if (argument.value) text += fmt::format("={}", *argument.value);
     if (argument.extent)
       text += fmt::format("@{}/{}", argument.extent->before, argument.extent->size);
@@ -104,7 +110,9 @@ Specialisation specialise(GridLaunch& launch, std::vector<Argument> arguments) {
       launch.argument_ranges[i] = {allocation->address, allocation->bytes};
     }
   }
-  return {{{launch.block.x, launch.block.y, launch.block.z}, launch.dynamic_shared_bytes != 0, launch.settings.observer.has_value()},
+  return {{{launch.block.x, launch.block.y, launch.block.z},
+           launch.dynamic_shared_bytes != 0,
+           launch.settings.observer.has_value()},
           {launch.grid.x, launch.grid.y, launch.grid.z},
           launch.shared_bytes(),
           std::move(arguments)};

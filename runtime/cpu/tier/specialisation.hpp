@@ -34,7 +34,7 @@ struct Argument {
   std::uint32_t bytes = 0;
   std::uint32_t zeros = 0;  ///< Trailing.
   bool is_pointer = false;
-  bool is_small = false;  ///< Its allocation has less than 2 GiB.
+  bool is_small = false;               ///< Its allocation has less than 2 GiB.
   std::optional<std::uint64_t> value;  ///< Never of a pointer, so that code depends on no address.
   std::optional<Extent> extent;
   bool operator==(const Argument&) const = default;
