@@ -44,7 +44,11 @@ ptxlab_part(instruments USES harness probes
     instruments/check/knowledge.cpp instruments/check/launch_check.cpp
     instruments/check/ordering.cpp instruments/check/provenance.cpp
     instruments/check/provenance_plan.cpp instruments/check/race_check.cpp
-    instruments/check/races.cpp instruments/check/regions.cpp instruments/check/shadow.cpp)
+    instruments/check/races.cpp instruments/check/regions.cpp instruments/check/shadow.cpp
+    instruments/check/fixed_tags.cpp instruments/check/global_screen.cpp
+    instruments/check/lane_addresses.cpp instruments/check/screening.cpp
+    instruments/check/shared_screen.cpp instruments/check/stamps.cpp instruments/check/trial.cpp
+    instruments/check/worker_check.cpp)
 
 ptxlab_part(model USES instruments
   SOURCES

@@ -1,7 +1,7 @@
 # The engine: everything but the code generator and the C interface.
 ptxlab_part(engine USES events image analysis
   SOURCES
-    host/pool.cpp host/queue.cpp host/vector_isa.cpp
+    host/pool.cpp host/queue.cpp
     memory/device_memory.cpp memory/tensor_map.cpp
     program/formats.cpp program/liveness.cpp program/loaded_module.cpp program/polling.cpp
     program/slots.cpp

@@ -7,12 +7,13 @@
 #include <cuda.h>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
 namespace ptxlab::cpu {
 
-inline constexpr std::uint32_t instruments_version = 4;
+inline constexpr std::uint32_t instruments_version = 5;
 inline constexpr const char* instruments_symbol = "ptxlab_cpu_instruments";
 
 struct Index3 {
@@ -88,6 +89,21 @@ struct LaunchPlan {
   const std::uint64_t* blocks = nullptr;
   std::uint64_t block_count = 0;
   bool wants_before_instruction = true;
+  /// If set, it is asked about each instruction before any block runs. Events before and after the
+  /// others may then be left out, which is much quicker.
+  bool (*wants_instruction)(void* self, const Site& site) = nullptr;
+  bool is_serial = false;  ///< As `Observer::serial`.
+  /// The observer can undo what the blocks do. If it abandons the run, or a block faults, the
+  /// workers stop, `launch_abandoned` is called, and the blocks run again from the first.
+  bool is_trial = false;
+  alignas(std::atomic_ref<bool>::required_alignment) mutable bool abandoned = false;
+
+  /// Any thread may call these. A worker goes on until its block ends or pauses, or until it has
+  /// an access refused.
+  void abandon() { std::atomic_ref(abandoned).store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool is_abandoned() const {
+    return std::atomic_ref(abandoned).load(std::memory_order_relaxed);
+  }
 };
 
 struct LaunchEvent {
@@ -115,6 +131,7 @@ struct LaunchEvent {
   /// block if the kernel takes no notice of clusters.
   Index3 cluster{1, 1, 1};
   bool cooperative = false;
+  bool is_shuffled = false;  ///< By a schedule seed, so that a worker's blocks overlap in time.
 };
 
 struct WarpId {
@@ -264,6 +281,8 @@ struct SyncEvent {
   std::uint32_t threads = 0;              ///< That a barrier waits for; 0 means the whole block.
   const std::uint32_t* masks = nullptr;   ///< At a rendezvous, each lane's member mask.
   const std::uint8_t* sources = nullptr;  ///< At a shuffle, the lane that each lane reads.
+  /// If the observer sets it, it gets every instruction of this warp until the block ends.
+  bool* wants_every_instruction = nullptr;
 };
 
 /// Two sets of lanes that part at a branch, or meet before an instruction.
@@ -351,6 +370,9 @@ struct Observer {
   void (*passed_limit)(void* self, const LimitEvent& event) = nullptr;
   void (*transfer)(void* self, const TransferEvent& event) = nullptr;
   void (*mbarrier)(void* self, const MbarrierEvent& event) = nullptr;
+  /// It must put global memory back as it was and clear `abandoned`, and may change `is_serial` and
+  /// `is_trial`. Blocks that had begun get no `block_end`. Like `launch_begin`, it gets `self` above.
+  void (*launch_abandoned)(void* self, const LaunchEvent& event) = nullptr;
 };
 
 enum class Engine : std::uint8_t { automatic, interpreter, compiled };

@@ -23,6 +23,17 @@ constexpr Mask lane_bit(unsigned lane) { return Mask{1} << lane; }
 constexpr bool has_lane(Mask lanes, unsigned lane) { return ((lanes >> lane) & 1U) != 0; }
 constexpr unsigned first_lane(Mask lanes) { return std::countr_zero(lanes); }
 
+inline constexpr unsigned half_warp = warp_size / 2;
+constexpr Mask half_lanes(unsigned half) { return 0xffffU << (half * half_warp); }
+
+/// Masks meet rows through this table: a compiler vectorises that better than a shift by the lane.
+template <class C>
+inline constexpr Row<C> lane_bits = [] {
+  Row<C> bits{};
+  for (unsigned lane = 0; lane < warp_size; ++lane) bits[lane] = lane_bit(lane);
+  return bits;
+}();
+
 /// The lanes of a mask, rising: `for (unsigned lane : Lanes{mask})`.
 struct Lanes {
   Mask rest = 0;

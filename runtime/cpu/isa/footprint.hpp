@@ -6,9 +6,6 @@
 
 namespace ptxlab::cpu {
 
-inline constexpr unsigned half_warp = warp_size / 2;
-constexpr Mask half_lanes(unsigned half) { return 0xffffU << (half * half_warp); }
-
 /// A warp's addresses as offsets into one range, once all are known to be legal. Each half of the
 /// warp has its own pattern, since blocks are often 16 threads wide.
 class Footprint {

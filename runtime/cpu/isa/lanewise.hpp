@@ -49,14 +49,6 @@ Cell<T> to_cell(T value) {
   }
 }
 
-/// Masks meet rows through this table: a compiler vectorises that better than a shift by the lane.
-template <class C>
-inline constexpr Row<C> lane_bits = [] {
-  Row<C> bits{};
-  for (unsigned lane = 0; lane < warp_size; ++lane) bits[lane] = lane_bit(lane);
-  return bits;
-}();
-
 /// All ones if the lane is in `lanes`, else zero.
 template <class C>
 C spread(Mask lanes, unsigned lane) {
@@ -131,39 +123,7 @@ struct Map<Function> {
   }
 };
 
-template <auto Body, class... Arguments>
-[[gnu::flatten]] void for_baseline(Arguments... arguments) {
-  Body(arguments...);
-}
-
-// Attributes, not compiler flags for whole files: with flags, the linker could keep an AVX-512 copy
-// of some inline function for everyone.
-#if defined(__x86_64__)
-template <auto Body, class... Arguments>
-[[gnu::flatten, gnu::target("avx2,fma,bmi,bmi2,lzcnt,popcnt")]] void for_avx2(
-    Arguments... arguments) {
-  Body(arguments...);
-}
-
-template <auto Body, class... Arguments>
-[[gnu::flatten,
-  gnu::target("avx512f,avx512bw,avx512cd,avx512dq,avx512vl,fma,bmi,bmi2,lzcnt,popcnt")]] void
-for_avx512(Arguments... arguments) {
-  Body(arguments...);
-}
-#endif
-
 }  // namespace detail
-
-/// The function `Body`, compiled for the host's vector instructions.
-template <auto Body>
-decltype(Body) for_host() {
-#if defined(__x86_64__)
-  if (vector_isa() == VectorIsa::avx512) return detail::for_avx512<Body>;
-  if (vector_isa() == VectorIsa::avx2) return detail::for_avx2<Body>;
-#endif
-  return detail::for_baseline<Body>;
-}
 
 /// `Function` takes a lane's sources, `bool` for a predicate, then perhaps the operation's `Modes`.
 /// It is also called for inactive lanes, on stale values, so it must be defined for all inputs.

@@ -132,6 +132,10 @@ struct Op {
   std::uint32_t activation = 0;
   Site site;
   const ir::Instruction* instruction = nullptr;
+
+  [[nodiscard]] bool is_access() const {
+    return kind == OpKind::load || kind == OpKind::store || kind == OpKind::atomic;
+  }
 };
 
 /// How a block ends. Each kind but `jump` has an operation, and lanes whose guard fails go on to

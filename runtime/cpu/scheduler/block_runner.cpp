@@ -245,6 +245,7 @@ class BlockRunner {
   }
 
   void check_limits(const ThreadBlock& block) const {
+    if (launch_.plan.is_abandoned()) throw Fault{};
     const Limits& limits = launch_.settings.limits;
     if (limits.warp_instructions != 0 && instructions_ > limits.warp_instructions) {
       fail_block(block, FaultKind::instruction_limit, CUDA_ERROR_LAUNCH_TIMEOUT,
@@ -307,6 +308,8 @@ class BlockRunner {
 
 /// Keeps a real fault before a report of having been stopped, then the one in the earliest block.
 void record(Grid& grid, Fault fault) {
+  if (grid.launch.plan.is_trial && grid.launch.host->stop == FaultKind::none)
+    return grid.launch.plan.abandon();
   const auto rank = [](const Fault& f) {
     return std::tuple(f.cause.empty(), !f.has_thread, f.block.z, f.block.y, f.block.x);
   };

@@ -69,12 +69,34 @@ class Interpreter {
 
   /// Under a shuffled schedule, other warps may run between any two accesses to memory.
   [[nodiscard]] bool is_interrupted_after(const Op& op) const {
-    const bool accesses =
-        op.kind == OpKind::load || op.kind == OpKind::store || op.kind == OpKind::atomic;
-    return accesses && op.ends_instruction && shuffles() && warp_.launch->shuffler->below(2) == 0;
+    return op.is_access() && op.ends_instruction && shuffles() && warp_.launch->shuffler->below(2) == 0;
   }
 
-  /// Runs the block's body under the observer. False if the warp was interrupted.
+  /// Runs the block's body under an observer that wants only some of it.
+  void watch_body(const Block& block, Mask lanes) {
+    warp_.block->instructions += block.instructions;
+    const Watch* watch = warp_.launch->watches.data() + block.begin;
+    const Op* const end = program_.ops.data() + block.end;
+    for (const Op* op = program_.ops.data() + block.begin; op != end; ++op, ++watch) {
+      const Mask active = warp_.guarded(*op, lanes);
+      if (*watch == Watch::nothing) {
+        if (active != 0) op->run(*op, warp_, active);
+      } else if (*watch == Watch::access) {
+        const Mask allowed = active != 0 ? report_own_access(warp_, *op, active) : 0;
+        if (allowed != 0) op->run(*op, warp_, allowed);
+      } else {
+        run_reported(*op, lanes, active);
+      }
+    }
+  }
+
+  void run_reported(const Op& op, Mask arrived, Mask active) {
+    const Mask allowed = report_before(warp_, op, arrived, active);
+    if (allowed != 0) op.run(op, warp_, allowed);
+    report_after(warp_, op, arrived, active);
+  }
+
+  /// The same where it wants all. False if the warp was interrupted.
   bool observe_body(const Block& block, const Group& group) {
     std::uint32_t next = std::exchange(warp_.resume_at, none);
     if (next == none) {
@@ -85,9 +107,7 @@ class Interpreter {
       const Op& op = program_.ops[next++];
       const Mask active = warp_.guarded(op, group.lanes);
       if (warp_.block->clock) warp_.block->clock->step(warp_, op, active);
-      const Mask allowed = report_before(warp_, op, group.lanes, active);
-      if (allowed != 0) op.run(op, warp_, allowed);
-      report_after(warp_, op, group.lanes, active);
+      run_reported(op, group.lanes, active);
       if (is_interrupted_after(op)) {
         warp_.resume_at = next;
         warp_.groups.push_back(group);
@@ -108,7 +128,11 @@ class Interpreter {
       const Block& block = program_.blocks[group.position];
       const Op* const end = program_.ops.data() + block.end;
       if constexpr (Observed) {
-        if (!observe_body(block, group)) return;
+        if (!warp_.is_watched_throughout) {
+          watch_body(block, group.lanes);
+        } else if (!observe_body(block, group)) {
+          return;
+        }
       } else {
         warp_.block->instructions += block.instructions;
         for (const Op* op = program_.ops.data() + block.begin; op != end; ++op) {
@@ -142,14 +166,14 @@ class Interpreter {
         clock->step(warp_, op, active);
         clock->leave(warp_, block.exit);
       }
-      report_before(warp_, op, arrived, active);
+      if (is_watched(warp_, op)) report_before(warp_, op, arrived, active);
     }
     const bool met =
         block.exit == Exit::collective && active != 0 && all_present(warp_, op, active);
     if (met) run_collective(warp_, op, active);
     if constexpr (Observed) {
       const bool waits = block.exit == Exit::barrier || (block.exit == Exit::collective && !met);
-      if (active == 0 || !waits) report_after(warp_, op, arrived, active);
+      if ((active == 0 || !waits) && is_watched(warp_, op)) report_after(warp_, op, arrived, active);
     }
     if (active == 0 || met) {
       group.position = block.next;

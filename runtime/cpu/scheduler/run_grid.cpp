@@ -14,6 +14,7 @@
 #include "runtime/cpu/scheduler/block_runner.hpp"
 #include "runtime/cpu/scheduler/progress.hpp"
 #include "runtime/cpu/scheduler/thread_block.hpp"
+#include "runtime/cpu/state/events.hpp"
 #include "runtime/cpu/state/modelled_clock.hpp"
 #include "runtime/cpu/tier/tiering.hpp"
 
@@ -161,6 +162,20 @@ void deliver_output(GridLaunch& launch) {
   }
 }
 
+/// Runs them once, or again for as long as the observer abandons its trials.
+void run_blocks(Grid& grid, const LaunchEvent& event) {
+  GridLaunch& launch = grid.launch;
+  for (;;) {
+    grid.workers = launch.plan.is_serial ? 1 : event.workers;
+    run_on_pool(grid.workers, [&grid](std::uint32_t worker) { work_on(grid, worker); });
+    if (!launch.plan.is_abandoned()) return;
+    launch.settings.observer->launch_abandoned(launch.observer_self, event);
+    launch.output.take();
+    grid.next_block = grid.resident = 0;
+    grid.fault.reset();
+  }
+}
+
 }  // namespace
 
 std::optional<Fault> run_grid(GridLaunch& launch) {
@@ -181,7 +196,7 @@ std::optional<Fault> run_grid(GridLaunch& launch) {
   const std::vector<VariablePlace> variables =
       observer ? list_variables(launch) : std::vector<VariablePlace>{};
   void* const self = observer ? observer->self : nullptr;
-  LaunchPlan plan{self};
+  LaunchPlan& plan = launch.plan = {self};
   LaunchEvent event{
       .ptx = launch.module->text().c_str(),
       .module = launch.module->id(),
@@ -202,7 +217,8 @@ std::optional<Fault> run_grid(GridLaunch& launch) {
       .work = launch.work,
       .plan = &plan,
       .cluster = launch.cluster,
-      .cooperative = launch.cooperative};
+      .cooperative = launch.cooperative,
+      .is_shuffled = launch.shuffler.has_value()};
   tell_watcher(launch, event);
 
   const Allocation workspace = launch.cooperative ? make_grid_workspace(launch) : Allocation{};
@@ -212,6 +228,7 @@ std::optional<Fault> run_grid(GridLaunch& launch) {
     observer->self = plan.self;
     if (!plan.wants_before_instruction) observer->before_instruction = nullptr;
     launch.observer_self = self;
+    choose_watches(launch);
     std::set<std::uint64_t> chosen;
     for (const std::uint64_t block : std::span(plan.blocks, plan.block_count))
       chosen.insert(cluster_of(launch, block));
@@ -222,7 +239,7 @@ std::optional<Fault> run_grid(GridLaunch& launch) {
     std::optional<Watchdog> watchdog;
     if (launch.settings.limits.seconds > 0)
       watchdog.emplace(*launch.host, launch.settings.limits.seconds);
-    run_on_pool(grid.workers, [&grid](std::uint32_t worker) { work_on(grid, worker); });
+    run_blocks(grid, event);
   }
   // A stop that came as the last block ended must still be reported, since it ends later launches.
   if (const FaultKind stop = launch.host->stop; !grid.fault && stop != FaultKind::none) {

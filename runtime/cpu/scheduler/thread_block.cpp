@@ -46,6 +46,11 @@ void prepare_block(ThreadBlock& block, GridLaunch& launch, std::uint32_t worker,
   block.has_code = false;
   block.rank = 0;
   block.cluster.clear();
+  // What an earlier run left here depends on its workers, and must not sway a checker's findings.
+  if (launch.settings.guards_memory()) {
+    block.shared = {};
+    for (Warp& warp : block.warps) warp.local = {};
+  }
   block.shared.grow_to(launch.shared_bytes() + widest_window);
   block.warps.resize(launch.thread_indices.size());
   std::uint32_t index = 0;
@@ -115,6 +120,7 @@ void start_warps(ThreadBlock& block, bool compiled) {
     warp.is_compiled = compiled;
     warp.resume_at = none;
     warp.has_polled = false;
+    warp.is_watched_throughout = launch.watches.empty();
     warp.failed_wait = nullptr;
     warp.owes_cluster_wait = false;
     for (const ValueId id : program.read_before_written) {

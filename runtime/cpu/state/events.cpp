@@ -87,6 +87,33 @@ Mask report_mbarrier(const Warp& warp, const Op& op, Mask lanes) {
   return report_access(warp, op, access, kind, addresses_of(op, warp), lanes);
 }
 
+/// Sends an event for each space and each block's shared memory that the lanes reach from `named`.
+void report_by_space(const Warp& warp, ir::Space named, AccessEvent& event) {
+  const Mask lanes = event.lanes;
+  const bool is_clustered = warp.block->cluster.size() > 1;
+  Row64 within{};
+  Row<ir::Space> spaces{};
+  Row<const ThreadBlock*> owners{};
+  for (const unsigned lane : Lanes{lanes}) {
+    std::tie(spaces[lane], within[lane]) = resolve_space(named, event.addresses[lane]);
+    const bool is_shared = spaces[lane] == ir::Space::shared;
+    owners[lane] = is_shared ? owner_of(warp, named, within[lane]) : warp.block;
+    if (is_shared && is_clustered) within[lane] %= rank_stride;
+  }
+  event.addresses = within.data();
+  for (Mask rest = lanes; rest != 0; rest &= ~event.lanes) {
+    const ir::Space space = spaces[first_lane(rest)];
+    const ThreadBlock* owner = owners[first_lane(rest)];
+    event.space = public_space(space);
+    event.lanes = 0;
+    for (const unsigned lane : Lanes{rest})
+      event.lanes |= spaces[lane] == space && owners[lane] == owner ? lane_bit(lane) : 0;
+    if (owner == nullptr) continue;  // These are about to fault.
+    event.owner = owner->index;
+    warp.observer->access(warp.observer->self, event);
+  }
+}
+
 Row<std::uint8_t> shuffle_sources(const Warp& warp, const Op& op) {
   const auto* distances = warp.row<std::uint32_t>(op.in[1]);
   const auto* controls = warp.row<std::uint32_t>(op.in[2]);
@@ -99,19 +126,31 @@ Row<std::uint8_t> shuffle_sources(const Warp& warp, const Op& op) {
 
 }  // namespace
 
+void choose_watches(GridLaunch& launch) {
+  const LaunchPlan& plan = launch.plan;
+  if (plan.wants_instruction == nullptr || launch.shuffler || launch.clock) return;
+  launch.watches.reserve(launch.program->ops.size());
+  for (const Op& op : launch.program->ops) {
+    const bool is_wanted =
+        op.kind == OpKind::fence || op.kind == OpKind::mbarrier ||
+        ((op.begins_instruction || op.ends_instruction) && plan.wants_instruction(plan.self, op.site));
+    launch.watches.push_back(is_wanted                      ? Watch::everything
+                             : op.is_access() && !op.hidden ? Watch::access
+                                                            : Watch::nothing);
+  }
+}
+
 Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active) {
   if (op.begins_instruction) {
     report_instruction(warp.observer->before_instruction, warp, op, arrived, active);
   }
   if (active == 0 || op.hidden) return active;
-  switch (op.kind) {
-    case OpKind::fence: report_sync(warp, op, SyncKind::fence, active); return active;
-    case OpKind::mbarrier: return report_mbarrier(warp, op, active);
-    case OpKind::load:
-    case OpKind::store:
-    case OpKind::atomic: break;
-    default: return active;
-  }
+  if (op.kind == OpKind::fence) report_sync(warp, op, SyncKind::fence, active);
+  if (op.kind == OpKind::mbarrier) return report_mbarrier(warp, op, active);
+  return op.is_access() ? report_own_access(warp, op, active) : active;
+}
+
+Mask report_own_access(const Warp& warp, const Op& op, Mask active) {
   const AccessKind kind = op.kind == OpKind::load    ? AccessKind::load
                           : op.kind == OpKind::store ? AccessKind::store
                                                      : AccessKind::atomic;
@@ -123,7 +162,7 @@ Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active) {
 }
 
 void report_after(const Warp& warp, const Op& op, Mask arrived, Mask active) {
-  if (op.ends_instruction) {
+  if (op.ends_instruction && is_watched(warp, op)) {
     report_instruction(warp.observer->after_instruction, warp, op, arrived, active);
   }
 }
@@ -148,32 +187,14 @@ Mask report_access(const Warp& warp, const Op& op, const Access& access, AccessK
                     &refused,
                     {&context, read_register},
                     is_redundant};
-  const bool is_clustered = warp.block->cluster.size() > 1;
-  if (access.space != ir::Space::generic && access.space != ir::Space::param && !is_clustered) {
-    warp.observer->access(warp.observer->self, event);
-    return lanes & ~refused;
-  }
-  Row64 within{};
-  Row<ir::Space> spaces{};
-  Row<const ThreadBlock*> owners{};
-  for (const unsigned lane : Lanes{lanes}) {
-    std::tie(spaces[lane], within[lane]) = resolve_space(access.space, addresses[lane]);
-    const bool is_shared = spaces[lane] == ir::Space::shared;
-    owners[lane] = is_shared ? owner_of(warp, access.space, within[lane]) : warp.block;
-    if (is_shared && is_clustered) within[lane] %= rank_stride;
-  }
-  event.addresses = within.data();
-  for (Mask rest = lanes; rest != 0; rest &= ~event.lanes) {
-    const ir::Space space = spaces[first_lane(rest)];
-    const ThreadBlock* owner = owners[first_lane(rest)];
-    event.space = public_space(space);
-    event.lanes = 0;
-    for (const unsigned lane : Lanes{rest})
-      event.lanes |= spaces[lane] == space && owners[lane] == owner ? lane_bit(lane) : 0;
-    if (owner == nullptr) continue;  // These are about to fault.
-    event.owner = owner->index;
+  if (access.space == ir::Space::generic || access.space == ir::Space::param ||
+      warp.block->cluster.size() > 1) {
+    report_by_space(warp, access.space, event);
+  } else {
     warp.observer->access(warp.observer->self, event);
   }
+  // The observer could not undo this access, and a matrix instruction would make it regardless.
+  if (refused != 0 && warp.launch->plan.is_abandoned()) throw Fault{};
   return lanes & ~refused;
 }
 
@@ -184,7 +205,8 @@ void report_sync(const Warp& warp, const Op& op, SyncKind kind, Mask lanes, std:
                   .kind = kind,
                   .lanes = lanes,
                   .barrier = barrier,
-                  .alive = warp.alive};
+                  .alive = warp.alive,
+                  .wants_every_instruction = &warp.is_watched_throughout};
   Row<std::uint8_t> sources;
   if (kind == SyncKind::fence || kind == SyncKind::cluster_arrive) {
     event.ordering = op.access.ordering;

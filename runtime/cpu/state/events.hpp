@@ -1,14 +1,25 @@
 // Tells the observer of a launch what a warp does. Each needs `warp.observer` to be set.
 #pragma once
 
+#include "runtime/cpu/state/launch.hpp"
 #include "runtime/cpu/state/warp.hpp"
 
 namespace ptxlab::cpu {
+
+/// Asks the observer which instructions it wants, and fills in `launch.watches`.
+void choose_watches(GridLaunch& launch);
+
+inline bool is_watched(const Warp& warp, const Op& op) {
+  return warp.is_watched_throughout ||
+         warp.launch->watches[&op - warp.launch->program->ops.data()] != Watch::nothing;
+}
 
 /// Around an operation that `arrived` reach and `active` run. Accesses and fences are included.
 /// `report_before` and `report_access` return the lanes that the observer lets go on.
 Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active);
 void report_after(const Warp& warp, const Op& op, Mask arrived, Mask active);
+/// The part of `report_before` that is about a load, a store or an atomic.
+Mask report_own_access(const Warp& warp, const Op& op, Mask active);
 
 /// `addresses` are in `access.space`, which may be generic.
 Mask report_access(const Warp& warp, const Op& op, const Access& access, AccessKind kind,

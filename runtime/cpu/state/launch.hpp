@@ -58,6 +58,13 @@ struct Warning {
   Fault fault;
 };
 
+/// What an observer is told of an operation.
+enum class Watch : std::uint8_t {
+  nothing,
+  access,  ///< Only the access that it makes, of `OpKind::load`, `store` or `atomic`.
+  everything,
+};
+
 struct GridLaunch {
   const LoadedModule* module = nullptr;
   const Program* program = nullptr;
@@ -84,6 +91,9 @@ struct GridLaunch {
   std::uint64_t id = 0;
 
   // Set by `run_grid`.
+  LaunchPlan plan;
+  /// For each operation, if the observer wants only some instructions.
+  std::vector<Watch> watches;
   std::vector<std::uint64_t> chosen_clusters;  ///< By the observer; empty if all are to run.
   void* observer_self = nullptr;     ///< For events about memory, which outlives the launch.
   std::optional<Shuffler> shuffler;  ///< With a schedule seed.

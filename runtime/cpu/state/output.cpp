@@ -20,6 +20,7 @@ std::string KernelOutput::take() {
     all += "\nptxlab: the kernel printed " + std::to_string(dropped_) +
            " more bytes than a launch keeps\n";
   }
+  kept_ = dropped_ = 0;
   return all;
 }
 

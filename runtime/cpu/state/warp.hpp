@@ -66,6 +66,8 @@ struct Warp {
   const Observer* observer = nullptr;
   std::uint32_t index = 0;
   Mask alive = 0;
+  /// `GridLaunch::watches` does not apply to it. The observer sets this from within an event.
+  mutable bool is_watched_throughout = false;
 
   /// Word `w` of lane `l` is at byte `128 * w + 4 * l`, so a variable is a row like a register.
   AlignedBytes local;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "ptx/support/strings.hpp"
-#include "runtime/instruments/check/launch_check.hpp"
+#include "runtime/instruments/check/worker_check.hpp"
 
 namespace ptxlab::instruments {
 
@@ -21,20 +21,20 @@ Knowledge Agents::finish(Agent agent, std::uint32_t time) {
   return {agent / 32, times};
 }
 
-MbarrierOrder& LaunchCheck::order_of(const cpu::Mbarrier& mbarrier) {
+MbarrierOrder& WorkerCheck::order_of(const cpu::Mbarrier& mbarrier) {
   MbarrierOrder& order = block_at(mbarrier.owner).async.mbarriers[mbarrier.address];
   if (order.agent == 0) order.agent = agents_.add(Work::signalling_copy, mbarrier);
   return order;
 }
 
-Groups& LaunchCheck::bulk_groups_of(Block& block, std::uint32_t warp, unsigned lane) {
+Groups& WorkerCheck::bulk_groups_of(Block& block, std::uint32_t warp, unsigned lane) {
   Groups& groups = block.async.bulk_groups[warp * cpu::warp_size + lane];
   if (groups.reads == 0) groups = {agents_.add(Work::bulk_read), agents_.add(Work::bulk_write)};
   return groups;
 }
 
 /// The warps of a warpgroup have one agent: a wait by one covers the work of all four.
-Groups& LaunchCheck::product_groups_of(Block& block, std::uint32_t warp) {
+Groups& WorkerCheck::product_groups_of(Block& block, std::uint32_t warp) {
   Groups& leader = block.async.product_groups[warp / 4 * 4];
   if (leader.reads == 0) leader.reads = agents_.add(Work::product);
   Groups& groups = block.async.product_groups[warp];
@@ -42,9 +42,10 @@ Groups& LaunchCheck::product_groups_of(Block& block, std::uint32_t warp) {
   return groups;
 }
 
-void LaunchCheck::mbarrier(const cpu::MbarrierEvent& event) {
+void WorkerCheck::mbarrier(const cpu::MbarrierEvent& event) {
   using enum cpu::MbarrierEvent::Kind;
   if (bounds_only_) return;
+  if (shared_screen_) return trial_->abandon_for(&Caution::shadows_shared);
   if (event.kind == initialised)
     block_at(event.mbarrier.owner).async.mbarriers.erase(event.mbarrier.address);
   MbarrierOrder& order = order_of(event.mbarrier);
@@ -68,7 +69,7 @@ void LaunchCheck::mbarrier(const cpu::MbarrierEvent& event) {
   }
 }
 
-void LaunchCheck::report_byte_count(const MbarrierOrder& order, std::uint32_t bytes) {
+void WorkerCheck::report_byte_count(const MbarrierOrder& order, std::uint32_t bytes) {
   const Actor& copy = *order.latest_copy;
   const Actor& arrival = order.latest_arrival.value_or(copy);
   Finding* finding = findings_.add({Finding::Kind::bad_byte_count, arrival.site, copy.site});
@@ -80,7 +81,7 @@ void LaunchCheck::report_byte_count(const MbarrierOrder& order, std::uint32_t by
   finding->parties = {findings_.party(arrival, "arrival"), findings_.party(copy, "bulk copy")};
 }
 
-std::string LaunchCheck::describe_mbarrier(Agent agent) {
+std::string WorkerCheck::describe_mbarrier(Agent agent) {
   const std::uint32_t address = agents_[agent].mbarrier.address;
   const Tag tag = regions_.at(cpu::AccessSpace::shared, address);
   if (tag == no_tag) return fmt::format("the mbarrier at {:#x}", address);
@@ -88,7 +89,7 @@ std::string LaunchCheck::describe_mbarrier(Agent agent) {
                      regions_.name(tag));
 }
 
-void LaunchCheck::sync_cluster(const cpu::SyncEvent& event, Block& block) {
+void WorkerCheck::sync_cluster(const cpu::SyncEvent& event, Block& block) {
   ClusterOrder& cluster = *block.async.cluster;
   const std::uint32_t warp = event.warp.warp;
   if (event.kind == cpu::SyncKind::cluster_arrive) {
@@ -104,7 +105,7 @@ void LaunchCheck::sync_cluster(const cpu::SyncEvent& event, Block& block) {
 }
 
 /// Any fence that follows a write counts, wherever the asynchronous reader is.
-void LaunchCheck::fence_proxy(const cpu::SyncEvent& event, SiteId site, Block& block) {
+void WorkerCheck::fence_proxy(const cpu::SyncEvent& event, SiteId site, Block& block) {
   if (!checked_->fences_async_proxy[site]) return;
   const Knowledge past = block.order.released_by(event.warp.warp, event.lanes);
   const ir::Space space = code_.instruction(site).space();
@@ -112,7 +113,7 @@ void LaunchCheck::fence_proxy(const cpu::SyncEvent& event, SiteId site, Block& b
   if (space == ir::Space::global || space == ir::Space::generic) fenced_for_proxy_.join(past);
 }
 
-void LaunchCheck::close_groups(const cpu::InstructionEvent& event, SiteId site, Block& block) {
+void WorkerCheck::close_groups(const cpu::InstructionEvent& event, SiteId site, Block& block) {
   using enum ir::Opcode;
   const ir::Instruction& instruction = code_.instruction(site);
   const std::uint32_t warp = event.warp.warp;
@@ -142,7 +143,7 @@ void LaunchCheck::close_groups(const cpu::InstructionEvent& event, SiteId site, 
   }
 }
 
-std::string LaunchCheck::describe_missing_wait(const Request& earlier, WarpKey warp) {
+std::string WorkerCheck::describe_missing_wait(const Request& earlier, WarpKey warp) {
   const Agents::Entry& agent = agents_[earlier.agent];
   if (agent.work == Work::signalling_copy) {
     std::string missing =
@@ -164,7 +165,7 @@ std::string LaunchCheck::describe_missing_wait(const Request& earlier, WarpKey w
                                             "arrival at an mbarrier that this thread waits for");
 }
 
-void LaunchCheck::check_exit(Block& block) {
+void WorkerCheck::check_exit(Block& block) {
   for (const auto& [key, use] : block.async.uses) {
     const Request& request = use.request;
     for (const unsigned lane : cpu::Lanes{use.lanes}) {

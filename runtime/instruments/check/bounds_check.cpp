@@ -5,7 +5,7 @@
 
 #include "ptx/ir/effects.hpp"
 #include "ptx/support/strings.hpp"
-#include "runtime/instruments/check/launch_check.hpp"
+#include "runtime/instruments/check/worker_check.hpp"
 #include "runtime/instruments/region_names.hpp"
 
 namespace ptxlab::instruments {
@@ -34,31 +34,42 @@ std::uint32_t bytes_of(std::uint8_t chosen, unsigned elements, unsigned element_
 
 }  // namespace
 
-void LaunchCheck::check_bounds(Access& access) {
+inline bool WorkerCheck::lies_within(const Access& access, Tag tag, unsigned bytes) const {
+  if (tag <= mixed_tag) return false;
+  const Region& region = regions_[tag];
+  return region.space == access.event.space && !region.freed && region.bytes >= bytes &&
+         (stray_lanes(access.event, region.address, region.bytes - bytes) & access.lanes) == 0;
+}
+
+void WorkerCheck::check_bounds(Access& access) {
   const cpu::AccessEvent& event = access.event;
-  access.regions =
-      provenance_.of_address(event, access.site, tags_of(access.block, event.warp.warp));
   const unsigned used =
       std::min<unsigned>(std::bit_width(access.intent.used), access.intent.elements);
-  const unsigned bytes = used * access.element_bytes();
+  const unsigned bytes = used == access.intent.elements ? event.bytes : used * access.element_bytes();
+  const unsigned which = event.kind == AccessKind::load && access.intent.is_async_copy ? 1 : 0;
+  const unsigned leader = cpu::first_lane(event.lanes);
 
   // Nearly always, all lanes are inside the one region that they came from.
-  if (const Tag tag = access.regions[cpu::first_lane(event.lanes)]; tag > mixed_tag) {
-    const Region& region = regions_[tag];
-    if (region.space == event.space && !region.freed && region.bytes >= bytes) {
-      const std::uint64_t last = region.bytes - bytes;
-      std::uint64_t furthest = 0;
-      std::uint64_t address_bits = 0;
-      Tag other_tags = 0;
-      for (const unsigned lane : Lanes{access.distinct}) {
-        furthest = std::max(furthest, event.addresses[lane] - region.address);
-        address_bits |= event.addresses[lane];
-        other_tags |= access.regions[lane] ^ tag;
-      }
-      access.is_in_one_region =
-          furthest <= last && address_bits % event.bytes == 0 && other_tags == 0;
-      if (access.is_in_one_region) return;
-    }
+  const Tag fixed = fixed_tags_.of_address(access.site, which);
+  Tag tag = fixed;
+  Tag differing = 0;
+  if (fixed == FixedTags::varying) {
+    lane_regions_ =
+        tags_of(access.block, event.warp.warp)[checked_->plan.addresses[access.site][which].row];
+    tag = lane_regions_[leader];
+    for (const unsigned lane : Lanes{event.lanes}) differing |= lane_regions_[lane] ^ tag;
+  }
+  if (differing == 0) {
+    if (tag <= mixed_tag) tag = regions_.at(event.space, event.addresses[leader]);
+    if (lies_within(access, tag, bytes)) return static_cast<void>(access.sole_region = tag);
+  }
+  if (fixed != FixedTags::varying) lane_regions_.fill(fixed);
+  access.regions = lane_regions_.data();
+  const auto has_tag = [&](unsigned lane) { return lane_regions_[lane] == tag; };
+  if (differing != 0 && lies_within(access, tag, bytes)) {
+    bool agree = true;
+    for (const unsigned lane : Lanes{access.distinct()}) agree &= has_tag(lane);
+    if (agree) return static_cast<void>(access.sole_region = tag);
   }
   for (const unsigned lane : Lanes{event.lanes}) {
     if (!check_lane(access, lane,
@@ -68,10 +79,10 @@ void LaunchCheck::check_bounds(Access& access) {
   }
 }
 
-bool LaunchCheck::check_lane(Access& access, unsigned lane, unsigned bytes) {
+bool WorkerCheck::check_lane(Access& access, unsigned lane, unsigned bytes) {
   const cpu::AccessEvent& event = access.event;
   const std::uint64_t address = event.addresses[lane];
-  Tag& tag = access.regions[lane];
+  Tag& tag = lane_regions_[lane];
   if (tag <= mixed_tag || regions_[tag].space != event.space)
     tag = regions_.at(event.space, address);
   // Without a tag, only the device knows how far a thread's stack reaches.
@@ -106,7 +117,7 @@ bool LaunchCheck::check_lane(Access& access, unsigned lane, unsigned bytes) {
 }
 
 /// Sets `region` to the nearest, if the pointer's own is not known.
-std::string LaunchCheck::describe_stray(const Access& access, unsigned lane, unsigned bytes,
+std::string WorkerCheck::describe_stray(const Access& access, unsigned lane, unsigned bytes,
                                         Tag& region) {
   const std::uint64_t address = access.event.addresses[lane];
   if (region == no_tag) region = regions_.near(access.event.space, address);
@@ -122,16 +133,35 @@ std::string LaunchCheck::describe_stray(const Access& access, unsigned lane, uns
   return text;
 }
 
-void LaunchCheck::check_written(const Access& access) {
-  const cpu::AccessEvent& event = access.event;
-  const auto written_in = [&](Tag tag) -> WrittenBytes& {
-    return event.space == AccessSpace::shared ? access.owner.written : regions_[tag].written;
-  };
-  if (access.is_in_one_region) {
-    const WrittenBytes& written = written_in(access.regions[cpu::first_lane(access.lanes)]);
-    if (written.has_all(event.addresses, access.distinct, event.bytes)) return;
-  }
+/// Whether the block has written all of it, as it soon has with most shared variables.
+inline bool WorkerCheck::is_filled(Block& block, const Region& variable) {
+  std::uint32_t& up_to = block.written_up_to[variable.slot];
+  const std::uint64_t end = variable.address + variable.bytes;
+  if (up_to < end) up_to = block.written.find(false, up_to, end);
+  return up_to >= end;
+}
 
+void WorkerCheck::check_written(Access& access) {
+  const cpu::AccessEvent& event = access.event;
+  if (access.sole_region != no_tag) {
+    Region& region = regions_[access.sole_region];
+    const bool is_shared = event.space == AccessSpace::shared;
+    if (is_shared ? is_filled(access.owner, region) : !region.written.is_tracked()) return;
+    WrittenBytes& written = is_shared ? access.owner.written : region.written;
+    if (event.kind == AccessKind::store) return written.set_all(event, access.halves());
+    if (written.has_all(event, access.halves())) return;
+  }
+  check_written_lanes(access);
+}
+
+/// What shared memory holds before it is written depends on which block the worker ran last.
+void WorkerCheck::note_unwritten_read(AccessSpace space) {
+  if (trial_ != nullptr && space == AccessSpace::shared && !trial_->caution().is_serial)
+    trial_->abandon_for(&Caution::is_serial);
+}
+
+void WorkerCheck::check_written_lanes(const Access& access) {
+  const cpu::AccessEvent& event = access.event;
   const Intent& intent = access.intent;
   const ir::Instruction& instruction = code_.instruction(access.site);
   const bool reads = event.kind == AccessKind::load ||
@@ -143,12 +173,13 @@ void LaunchCheck::check_written(const Access& access) {
           : bytes_of(intent.computed, intent.elements, access.element_bytes());
 
   for (const unsigned lane : Lanes{access.lanes}) {
-    const Tag tag = access.regions[lane];
+    const Tag tag = access.region(lane);
     const std::uint64_t address = event.addresses[lane];
-    WrittenBytes& written = written_in(tag);
+    WrittenBytes& written = event.space == AccessSpace::shared ? access.owner.written : regions_[tag].written;
     // A copy may carry a struct's padding along, so it is at fault only if it carries nothing else.
     const std::uint32_t missing = reads ? written.missing(address, event.bytes) & used : 0;
     if (event.kind != AccessKind::load) written.set_aligned(address, event.bytes);
+    if (missing != 0) note_unwritten_read(event.space);
     if ((missing & computed) == 0 && missing != used) continue;
 
     if (Finding* finding =

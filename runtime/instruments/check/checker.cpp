@@ -1,5 +1,7 @@
 #include "ptxlab/checker.hpp"
 
+#include <condition_variable>
+
 #include "ptx/support/fail.hpp"
 #include "runtime/instruments/attachment.hpp"
 #include "runtime/instruments/check/launch_check.hpp"
@@ -21,7 +23,6 @@ struct ObservingChecker {
         allocations(detail::instruments_of(context.driver(), "checking").find_allocation),
         attachment(context, "checking",
                    {.self = this,
-                    .serial = true,
                     .guards_memory = true,
                     .allocated = callback<&State::allocated>,
                     .freed = callback<&State::freed>,
@@ -30,13 +31,23 @@ struct ObservingChecker {
                     .launch_end = callback<&State::end>,
                     .block_begin = callback<&LaunchCheck::begin_block>,
                     .block_end = callback<&LaunchCheck::end_block>,
-                    .before_instruction = callback<&LaunchCheck::before_instruction>,
-                    .after_instruction = callback<&LaunchCheck::after_instruction>,
-                    .access = callback<&LaunchCheck::access>,
-                    .sync = callback<&LaunchCheck::sync>,
-                    .passed_limit = callback<&LaunchCheck::passed_limit>,
-                    .transfer = callback<&LaunchCheck::transfer>,
-                    .mbarrier = callback<&LaunchCheck::mbarrier>}) {}
+                    .before_instruction = LaunchCheck::to_worker<&WorkerCheck::before_instruction>,
+                    .after_instruction = LaunchCheck::to_worker<&WorkerCheck::after_instruction>,
+                    .access = LaunchCheck::to_worker<&WorkerCheck::access>,
+                    .sync = LaunchCheck::to_worker<&WorkerCheck::sync>,
+                    .passed_limit = LaunchCheck::to_worker<&WorkerCheck::passed_limit>,
+                    .transfer = LaunchCheck::to_worker<&WorkerCheck::transfer>,
+                    .mbarrier = LaunchCheck::to_worker<&WorkerCheck::mbarrier>,
+.launch_abandoned = callback<&State::start_again>}) {}
+
+  /// A trial has memory to itself. One that lasts may be waiting for the caller, so it is given up.
+  std::unique_lock<std::mutex> lock_between_trials() {
+    constexpr std::chrono::seconds patience{2};
+    std::unique_lock lock(mutex);
+    const auto is_between = [&] { return running.empty() || !running.begin()->second.is_on_trial(); };
+    while (!trial_ended.wait_for(lock, patience, is_between)) running.begin()->second.give_up_trials();
+    return lock;
+  }
 
   void allocated(const cpu::AllocationEvent& event) {
     const std::scoped_lock lock(mutex);
@@ -45,12 +56,12 @@ struct ObservingChecker {
   }
 
   void freed(const cpu::AllocationEvent& event) {
-    const std::scoped_lock lock(mutex);
+    const std::unique_lock lock = lock_between_trials();
     allocations.free(event);
   }
 
   void copied(const cpu::CopyEvent& event) {
-    const std::scoped_lock lock(mutex);
+    const std::unique_lock lock = lock_between_trials();
     if (options.bounds_only) return;
     std::optional<Finding> found = allocations.copy(event);
     if (!found) return;
@@ -62,17 +73,25 @@ struct ObservingChecker {
   }
 
   void begin(const cpu::LaunchEvent& event) {
-    const std::scoped_lock lock(mutex);
+    const std::unique_lock lock = lock_between_trials();
     std::shared_ptr<const ObservedModule> code = codes.get(event.ptx);
     if (std::exchange(latest_module, code) != code) kernels.clear();
     std::shared_ptr<const CheckedCode>& checked = kernels[event.function];
     if (!checked) checked = std::make_shared<CheckedCode>(std::move(code), event.function);
-    running.try_emplace(event.plan, event, checked, allocations, mutex, options);
+    const bool is_alone = running.empty();
+    running.try_emplace(event.plan, event, checked, allocations, mutex, options, is_alone);
+  }
+
+  void start_again(const cpu::LaunchEvent& event) {
+    const std::scoped_lock lock(mutex);
+    running.at(event.plan).start_again();
+    trial_ended.notify_all();
   }
 
   void end(const cpu::LaunchEvent& event) {
     const std::scoped_lock lock(mutex);
     std::vector<Finding> found = running.extract(event.plan).mapped().finish(event);
+    trial_ended.notify_all();
     if (options.deliver) {
       options.deliver(std::move(found));
     } else {
@@ -96,6 +115,7 @@ struct ObservingChecker {
 
   CheckOptions options;
   std::mutex mutex;
+  std::condition_variable trial_ended;
   ModuleCache codes;
   std::shared_ptr<const ObservedModule> latest_module;
   std::map<std::uint32_t, std::shared_ptr<const CheckedCode>> kernels;  ///< Of that module.

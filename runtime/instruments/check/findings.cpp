@@ -26,6 +26,10 @@ Findings::Line Findings::line_of(SiteId site) const {
 }
 
 Finding* Findings::add(const Key& key) {
+  if (trial_ != nullptr) {
+    trial_->abandon_for(&Caution::rules_out_trials);
+    return nullptr;
+  }
   const auto [known, is_new_pair] =
       by_site_.try_emplace({key.kind, key.site, key.other_site, key.region});
   if (is_new_pair) {

@@ -10,6 +10,7 @@
 #include "runtime/instruments/check/inlined_kernel.hpp"
 #include "runtime/instruments/check/knowledge.hpp"
 #include "runtime/instruments/check/regions.hpp"
+#include "runtime/instruments/check/trial.hpp"
 
 namespace ptxlab::instruments {
 
@@ -30,8 +31,9 @@ class Findings {
     unsigned weight = 0;  ///< A weightier occurrence is described in place of the first.
   };
 
-  Findings(const InlinedKernel& code, const cpu::LaunchEvent& event)
-      : code_(code), kernel_(event.kernel), grid_(event.grid), block_(event.block) {}
+  /// During a `trial`, an occurrence only ends that.
+  Findings(const InlinedKernel& code, const cpu::LaunchEvent& event, Trial* trial)
+      : code_(code), trial_(trial), kernel_(event.kernel), grid_(event.grid), block_(event.block) {}
 
   /// Counts an occurrence. If it is the first or weightiest, returns the finding, to be described
   /// at once.
@@ -48,6 +50,7 @@ class Findings {
   [[nodiscard]] Line line_of(SiteId site) const;
 
   const InlinedKernel& code_;
+  Trial* trial_;
   std::string kernel_;
   cpu::Index3 grid_;
   cpu::Index3 block_;

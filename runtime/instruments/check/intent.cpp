@@ -29,6 +29,17 @@ bool defines_any(const Instruction& instruction, const ir::RegisterSet& register
   return any;
 }
 
+std::uint32_t combination_of(const Instruction& atomic) {
+  const ir::Type type = atomic.type();
+  if (ir::is_float(type)) return 0;
+  for (const Flag flag : {Flag::add, Flag::and_, Flag::or_, Flag::xor_, Flag::min, Flag::max}) {
+    if (!atomic.has(flag)) continue;
+    const bool compares_signed = (flag == Flag::min || flag == Flag::max) && ir::is_signed(type);
+    return static_cast<std::uint32_t>(flag) << 16 | ir::bit_width(type) | (compares_signed ? 1 : 0);
+  }
+  return 0;
+}
+
 bool is_copy(const Instruction& instruction) { return instruction.opcode == Opcode::mov; }
 
 /// The registers that reach, through copies, an instruction that `counts`.
@@ -74,9 +85,12 @@ class KernelIntents {
 
   [[nodiscard]] Intent of(SiteId site) const {
     const Instruction& instruction = code_.flat().instructions[site];
-    Intent intent;
+    Intent intent{.is_async_copy = is_async_copy(instruction)};
     if (is_plain_store(instruction)) intent.agreement = agreement_on(instruction.operands[1]);
-    if (is_atomic(instruction)) intent.is_observed = defines_any(instruction, observed_);
+    if (is_atomic(instruction)) {
+      intent.is_observed = defines_any(instruction, observed_);
+      intent.combination = combination_of(instruction);
+    }
     if (!is_plain_load(instruction)) return intent;
     intent.is_awaited = is_awaited(site);
     intent.decides = defines_any(instruction, decides_);

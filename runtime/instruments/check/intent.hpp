@@ -22,6 +22,9 @@ struct Intent {
   /// The threads among which a store's value is made of the same constants and parameters, as in
   /// `found = 1`, so that it is no accident if they write the same.
   Agreement agreement = Agreement::none;
+  bool is_async_copy = false;
+  /// Atomics with the same number here give one result in any order. 0 is for those that do not.
+  std::uint32_t combination = 0;
   std::uint8_t elements = 1;
   std::uint8_t used = UINT8_MAX;      ///< A bit for each element of a load that anything reads,
   std::uint8_t computed = UINT8_MAX;  ///< and for each that is more than copied or cut up.

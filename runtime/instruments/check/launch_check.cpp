@@ -1,254 +1,90 @@
 #include "runtime/instruments/check/launch_check.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "ptx/ir/effects.hpp"
-#include "ptx/support/strings.hpp"
 #include "runtime/instruments/sampling.hpp"
 
 namespace ptxlab::instruments {
-namespace {
-
-using cpu::AccessSpace;
-using cpu::SyncKind;
-
-/// A loop that searches past the end of an array would go on for ever on the zeros that it is
-/// given.
-constexpr std::uint64_t most_refusals = 1 << 22;
-
-cpu::Mask without_repeats(const cpu::AccessEvent& event) {
-  if (event.addresses[1] != event.addresses[2]) return event.lanes;  // There are probably none.
-  cpu::Mask repeats = 0;
-  for (unsigned lane = 1; lane < cpu::warp_size; ++lane) {
-    repeats |= cpu::Mask{event.addresses[lane] == event.addresses[lane - 1]} << lane;
-  }
-  repeats &= event.lanes & event.lanes << 1;
-  return event.lanes & ~(repeats & repeats >> 1);
-}
-
-bool is_call(const ir::Module& module, const cpu::Site& site) {
-  const std::vector<ir::Instruction>& all = module.functions[site.function].instructions;
-  return site.instruction < all.size() && all[site.instruction].opcode == ir::Opcode::call;
-}
-
-}  // namespace
-
-std::string describe(const cpu::AccessEvent& event) {
-  constexpr std::array spaces = {"global", "shared", "local", "constant", "parameter"};
-  constexpr std::array kinds = {"load", "store", "atomic"};
-  return fmt::format("{}-byte {} {}", event.bytes, spaces[static_cast<int>(event.space)],
-                     kinds[static_cast<int>(event.kind)]);
-}
-
-CheckedCode::CheckedCode(std::shared_ptr<const ObservedModule> module, std::uint32_t kernel)
-    : code(std::move(module), kernel), fences_async_proxy(code.size()) {
-  for (SiteId site = 0; site < code.size(); ++site) {
-    const ir::Instruction& instruction = code.instruction(site);
-    has_transfers |= effects_of(instruction).order == ir::Order::starts_async &&
-                     instruction.opcode != ir::Opcode::cp_async;
-    fences_async_proxy[site] =
-        instruction.has(ir::Flag::proxy) && contains(code.instruction_text(site), "proxy.async");
-  }
-}
 
 LaunchCheck::LaunchCheck(const cpu::LaunchEvent& event, std::shared_ptr<const CheckedCode> checked,
-                         Allocations& allocations, std::mutex& mutex, const CheckOptions& options)
-    : checked_(std::move(checked)),
-      code_(checked_->code),
-      mutex_(mutex),
-      bounds_only_(options.bounds_only),
-      warps_((volume(event.block) + cpu::warp_size - 1) / cpu::warp_size),
-      shared_bytes_(event.shared_bytes),
-      regions_(allocations, code_.module(), event, options.parameter_names),
-      provenance_(code_, checked_->plan, regions_),
-      findings_(code_, event),
-      agents_(volume(event.grid)),
-      cluster_blocks_(volume(event.cluster)) {
+                         Allocations& allocations, std::mutex& mutex, const CheckOptions& options,
+                         bool is_alone)
+    : launch_(event, std::move(checked), allocations, mutex, options) {
   event.plan->self = this;
-  event.plan->wants_before_instruction = code_.frames().size() > 1;
+  choose_sample(options.sample_blocks);
+  choose_instructions();
+  // Without a search for races, nothing would show that the order of blocks makes no difference.
+  plan_run({.shadows_shared = launch_.checked->has_transfers || volume(event.cluster) > 1,
+            .is_serial = event.workers == 1,
+            .rules_out_trials = !is_alone || options.bounds_only || event.is_shuffled ||
+                                event.blocks_may_wait || !launch_.checked->can_be_undone});
+}
+
+void LaunchCheck::choose_sample(std::uint64_t wanted) {
+  const cpu::LaunchEvent& event = launch_.event;
   const std::uint64_t blocks = volume(event.grid);
-  if (options.sample_blocks == 0 || options.sample_blocks + 2 > blocks || event.blocks_may_wait)
-    return;
-  sample_ = spread_over(blocks, std::max<std::uint64_t>(options.sample_blocks, 2));
+  if (wanted == 0 || wanted + 2 > blocks || event.blocks_may_wait) return;
+  sample_ = spread_over(blocks, std::max<std::uint64_t>(wanted, 2));
   sample_.front() = 0;
   sample_.back() = blocks - 1;
   event.plan->blocks = sample_.data();
   event.plan->block_count = sample_.size();
 }
 
-void LaunchCheck::begin_block(const cpu::BlockEvent& event) {
-  if (spare_blocks_.empty()) {
-    spare_blocks_.push_back(
-        std::make_unique<Block>(Block{{code_, findings_}, std::vector(warps_, CallStacks(code_))}));
-    spare_blocks_.back()->tags.resize(std::size_t{warps_} * checked_->plan.rows);
-  }
-  Block& block = *(blocks_[event.block] = std::move(spare_blocks_.back()));
-  spare_blocks_.pop_back();
-  block.convergence.start(warps_);
-  std::ranges::for_each(block.calls, &CallStacks::start);
-  block.order.start(event.block, warps_);
-  block.written.reset(0, shared_bytes_);
-  if (checked_->checks_accumulators && !bounds_only_)
-    block.accumulators.assign(warps_, {code_, findings_});
-  if (begun_blocks_++ % cluster_blocks_ == 0) newest_cluster_ = std::make_shared<ClusterOrder>();
-  block.async = {newest_cluster_};
-  const Tag first = regions_.at(AccessSpace::shared, 0);
-  if (first != no_tag && regions_[first].is_reserved) block.written.set(0, regions_[first].bytes);
-}
-
-void LaunchCheck::end_block(const cpu::BlockEvent& event) {
-  check_exit(block_at(event.block));
-  spare_blocks_.push_back(std::move(blocks_.extract(event.block).mapped()));
-  spare_blocks_.back()->shadow.clear();
-  current_index_ = UINT64_MAX;
-}
-
-void LaunchCheck::before_instruction(const cpu::InstructionEvent& event) {
-  if (is_call(code_.module(), event.site))
-    block_at(event.warp.block).calls[event.warp.warp].enter(event.site, event.arrived);
-}
-
-void LaunchCheck::after_instruction(const cpu::InstructionEvent& event) {
-  Block& block = block_at(event.warp.block);
-  if (code_.frames().size() == 1) return after_instruction_at(event, event.site.instruction, block);
-  CallStacks& calls = block.calls[event.warp.warp];
-  if (is_call(code_.module(), event.site)) calls.leave(event.arrived);
-  calls.for_each_site(event.site, event.arrived, [&](SiteId site, cpu::Mask lanes) {
-    after_instruction_at({event.warp, event.site, lanes, event.active & lanes, event.registers},
-                         site, block);
-  });
-}
-
-void LaunchCheck::after_instruction_at(const cpu::InstructionEvent& event, SiteId site,
-                                       Block& block) {
-  const std::uint32_t warp = event.warp.warp;
-  if (checked_->loop_tests[site])
-    block.convergence.skips.on_loop_test(warp, site, event.arrived, event.active);
-  if (event.active == 0) return;
-  if (const auto& steps = checked_->plan.steps[site]; !steps.empty()) {
-    std::unique_lock lock(mutex_, std::defer_lock);
-    if (steps[0].rule == ProvenancePlan::Rule::by_value) lock.lock();
-    provenance_.after(event, site, tags_of(block, warp));
-  }
-  if (block.convergence.follows_values(warp)) block.convergence.after(event, site);
-  if (checked_->has_transfers && !bounds_only_) {
-    close_groups(event, site, block);
-    if (!block.accumulators.empty())
-      block.accumulators[warp].after(
-          {site, key_of(event.warp.block, warp), cpu::first_lane(event.active)});
-  }
-  const ir::Instruction& instruction = code_.flat().instructions[site];
-  if (instruction.opcode == ir::Opcode::call && code_.callee_of(site) != ir::no_index &&
-      instruction.guard == ir::no_index) {
-    block.convergence.skips.on_work(warp, site, event.active);
-  }
-}
-
-void LaunchCheck::access(const cpu::AccessEvent& event) {
-  if (event.space == AccessSpace::parameter) return;
-  Block& block = block_at(event.warp.block);
-  const CallStacks& calls = block.calls[event.warp.warp];
-  // A copy lands while its lanes are elsewhere.
-  if (event.stage == cpu::Stage::landed) return access_at(event, any_site_of(event.site), block);
-  calls.for_each_site(event.site, event.lanes, [&](SiteId site, cpu::Mask lanes) {
-    if (lanes == event.lanes) return access_at(event, site, block);
-    cpu::AccessEvent part = event;
-    part.lanes = lanes;
-    access_at(part, site, block);
-  });
-}
-
-/// Its latest known frame, or else the first that it has.
-SiteId LaunchCheck::any_site_of(const cpu::Site& site) const {
-  const auto known = latest_frames_.find(site.function);
-  if (known != latest_frames_.end()) return known->second + site.instruction;
-  return std::ranges::find(code_.frames(), site.function, &InlinedKernel::Frame::function)->first +
-         site.instruction;
-}
-
-void LaunchCheck::access_at(const cpu::AccessEvent& event, SiteId site, Block& block) {
-  Access access{event,
-                site,
-                checked_->intents[site],
-                block,
-                event.owner == event.warp.block ? block : *blocks_.at(event.owner),
-                event.lanes};
-  if (const InlinedKernel::Frame& frame = code_.frame_of(site); frame.first != 0)
-    latest_frames_[frame.function] = frame.first;
-  if (event.kind != cpu::AccessKind::load && event.space <= AccessSpace::shared &&
-      event.stage != cpu::Stage::landed) {
-    block.convergence.skips.on_work(event.warp.warp, site, event.lanes);
-  }
-  if (event.kind == cpu::AccessKind::load) access.distinct = without_repeats(event);
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (event.space == AccessSpace::global) lock.lock();
-
-  if (event.stage != cpu::Stage::landed) {
-    check_bounds(access);
-    if (access.lanes != event.lanes && ++refusals_ < most_refusals) {
-      *event.refused |= event.lanes & ~access.lanes;
+void LaunchCheck::choose_instructions() {
+  const CheckedCode& checked = *launch_.checked;
+  const InlinedKernel& code = checked.code;
+  cpu::LaunchPlan& plan = *launch_.event.plan;
+  plan.wants_before_instruction = code.frames().size() > 1;
+  if (checked.has_transfers && !launch_.bounds_only) return;
+  for (const InlinedKernel::Frame& frame : code.frames()) {
+    std::vector<bool>& wanted = wanted_[frame.function];
+    wanted.resize(code.function(frame.first).instructions.size() + 1);
+    for (SiteId site = frame.first; site < frame.first + wanted.size(); ++site) {
+      if (checked.loop_tests[site] || launch_.tags.change_at(site) ||
+          code.instruction(site).opcode == ir::Opcode::call)
+        wanted[site - frame.first] = true;
     }
   }
-  if (bounds_only_ || event.space > AccessSpace::shared || access.lanes == 0) return;
-  if (event.stage != cpu::Stage::landed) check_written(access);
-  check_races(access);
+  plan.wants_instruction = [](void* self, const cpu::Site& site) -> bool {
+    const auto& wanted = static_cast<LaunchCheck*>(self)->wanted_;
+    const auto found = wanted.find(site.function);
+    return found == wanted.end() || found->second[site.instruction];
+  };
 }
 
-void LaunchCheck::passed_limit(const cpu::LimitEvent& event) {
-  if (bounds_only_) return;
-  const SiteId site =
-      block_at(event.warp.block).calls[event.warp.warp].site_of(event.site, event.lane);
-  if (Finding* finding = findings_.add({Finding::Kind::gpu_limit, site})) {
-    finding->message = event.cause;
-    const bool is_at_call = code_.instruction(site).opcode == ir::Opcode::call;
-    finding->parties = {
-        findings_.party({site, key_of(event.warp.block, event.warp.warp), event.lane},
-                        is_at_call ? "call" : "instruction")};
-  }
+void LaunchCheck::plan_run(Caution caution) {
+  cpu::LaunchPlan& plan = *launch_.event.plan;
+  plan.abandoned = false;
+  plan.is_trial = !caution.rules_out_trials;
+  plan.is_serial = caution.is_serial || !plan.is_trial;
+  workers_.clear();
+  trial_.reset();
+  if (plan.is_trial) trial_.emplace(plan, std::move(caution));
+  workers_.resize(plan.is_serial ? 1 : launch_.event.workers);
+  add_worker(0);
 }
 
-void LaunchCheck::sync(const cpu::SyncEvent& event) {
-  if (bounds_only_) return;
-  Block& block = block_at(event.warp.block);
-  if (event.kind == SyncKind::barrier_release) {
-    block.convergence.on_release(event.barrier);
-    return block.order.release_barrier(event.barrier);
-  }
-  if (event.kind >= SyncKind::cluster_arrive) return sync_cluster(event, block);
-  const SiteId site =
-      block.calls[event.warp.warp].site_of(event.site, cpu::first_lane(event.lanes));
-  const ir::Instruction& instruction = code_.instruction(site);
-  block.convergence.on_sync(event, site);
-  switch (event.kind) {
-    case SyncKind::barrier_arrive:
-      return block.order.arrive(event, !instruction.has(ir::Flag::arrive));
-    case SyncKind::exit:
-      if (checked_->has_transfers || cluster_blocks_ > 1) {
-        block.async.known_at_exit.join(block.order.released_by(event.warp.warp, event.lanes));
-        block.async.last_exit = {site, key_of(event.warp.block, event.warp.warp),
-                                 cpu::first_lane(event.lanes)};
-      }
-      return block.order.exit(event);
-    case SyncKind::fence:
-      if (instruction.has(ir::Flag::proxy)) return fence_proxy(event, site, block);
-      if (event.ordering == cpu::Ordering::acquire) return;
-      return block.order.fence(event.warp.warp, event.lanes, event.scope);
-    case SyncKind::warp_rendezvous:
-      if (is_one_of(effects_of(instruction).order, ir::Order::barrier, ir::Order::fence)) {
-        return block.order.meet(event.warp.warp, event.lanes, event.alive);
-      }
-      return block.order.exchange(event.warp.warp, event.lanes);
-    case SyncKind::barrier_release:
-    default: break;
-  }
+void LaunchCheck::add_worker(std::uint32_t index) {
+  workers_[index] =
+      std::make_unique<WorkerCheck>(launch_, trial_ ? &*trial_ : nullptr, index, workers_.size());
 }
 
-std::vector<Finding> LaunchCheck::finish(const cpu::LaunchEvent& event) {
-  if (event.fault != nullptr && event.fault->has_site)
-    findings_.add_fault(*event.fault, any_site_of(event.fault->site));
-  return findings_.take();
+void LaunchCheck::begin_block(const cpu::BlockEvent& event) {
+  if (!workers_[event.worker]) add_worker(event.worker);
+  workers_[event.worker]->begin_block(event);
+}
+
+void LaunchCheck::start_again() {
+  for (const std::unique_ptr<WorkerCheck>& worker : workers_) {
+    if (worker) worker->undo();
+  }
+  Caution caution = trial_->next_caution();
+  caution.rules_out_trials |= caution == trial_->caution();  // A block has faulted.
+  // Otherwise a launch could learn of its regions one by one, and each time at its end.
+  constexpr unsigned most_guesses = 3;
+  caution.stamps_everything = ++trials_ >= most_guesses;
+  plan_run(std::move(caution));
 }
 
 }  // namespace ptxlab::instruments

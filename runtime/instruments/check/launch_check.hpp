@@ -1,182 +1,55 @@
-// Checks one launch, whose blocks all run on one worker.
+// Checks one launch: by trials for as long as they show promise, and else block after block.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
-#include "runtime/instruments/check/accumulators.hpp"
-#include "runtime/instruments/check/async_order.hpp"
-#include "runtime/instruments/check/call_stacks.hpp"
-#include "runtime/instruments/check/convergence.hpp"
-#include "runtime/instruments/check/intent.hpp"
-#include "runtime/instruments/check/provenance.hpp"
-#include "runtime/instruments/check/races.hpp"
+#include "runtime/instruments/check/worker_check.hpp"
 
 namespace ptxlab::instruments {
 
-/// What the checker works out once for each kernel.
-struct CheckedCode {
-  CheckedCode(std::shared_ptr<const ObservedModule> module, std::uint32_t kernel);
-
-  InlinedKernel code;
-  std::vector<Intent> intents = find_intents(code);
-  std::vector<bool> loop_tests = find_loop_tests(code);
-  ProvenancePlan plan{code};
-  bool checks_accumulators = Accumulators::are_needed(code);
-  bool has_transfers = false;
-  std::vector<bool> fences_async_proxy;
-};
-
 class LaunchCheck {
  public:
-  /// `mutex` guards `allocations`, which the host and other launches change meanwhile.
+  /// `mutex` guards `allocations`, which the host and other launches change meanwhile. During a
+  /// trial they may only add to them, and the launch must be the only one: it `is_alone`.
   LaunchCheck(const cpu::LaunchEvent& event, std::shared_ptr<const CheckedCode> checked,
-              Allocations& allocations, std::mutex& mutex, const CheckOptions& options);
+              Allocations& allocations, std::mutex& mutex, const CheckOptions& options,
+              bool is_alone);
 
   void begin_block(const cpu::BlockEvent& event);
-  void end_block(const cpu::BlockEvent& event);
-  void before_instruction(const cpu::InstructionEvent& event);
-  void after_instruction(const cpu::InstructionEvent& event);
-  void access(const cpu::AccessEvent& event);
-  void sync(const cpu::SyncEvent& event);
-  void passed_limit(const cpu::LimitEvent& event);
-  void transfer(const cpu::TransferEvent& event);
-  void mbarrier(const cpu::MbarrierEvent& event);
+  void end_block(const cpu::BlockEvent& event) { workers_[event.worker]->end_block(event); }
+  /// An observer's callback that passes an event to the worker that it is about.
+  template <auto Method, class Event>
+  static void to_worker(void* self, const Event& event) {
+    (*static_cast<LaunchCheck*>(self)->workers_[event.warp.worker].*Method)(event);
+  }
+
+  // These need `mutex`.
+  [[nodiscard]] bool is_on_trial() const { return trial_.has_value(); }
+  void give_up_trials() { trial_->abandon_for(&Caution::rules_out_trials); }
+  /// Undoes an abandoned trial, and plans the next run.
+  void start_again();
   /// A kernel's `malloc` may be given addresses that another thread has freed.
   void forget(const cpu::AllocationEvent& event) {
-    global_shadow_.clear(event.address, event.bytes);
+    if (!trial_) workers_[0]->forget(event);
   }
-  std::vector<Finding> finish(const cpu::LaunchEvent& event);
+  std::vector<Finding> finish(const cpu::LaunchEvent& event) { return workers_[0]->finish(event); }
 
  private:
-  struct Block {
-    Convergence convergence;
-    std::vector<CallStacks> calls;
-    BlockOrder order;
-    Shadow shadow;
-    WrittenBytes written;
-    std::vector<TagRow> tags;
-    std::vector<Accumulators> accumulators;
-    BlockAsync async;
-  };
+  void choose_sample(std::uint64_t wanted);
+  void choose_instructions();
+  void plan_run(Caution caution);
+  void add_worker(std::uint32_t index);
 
-  /// An access on its way through the checks.
-  struct Access {
-    const cpu::AccessEvent& event;
-    SiteId site;
-    const Intent& intent;
-    Block& block;
-    Block& owner;     ///< Of the shared memory.
-    cpu::Mask lanes;  ///< Those that have passed so far.
-    /// Of neighbours that load from one address, the first and the last stand for all.
-    cpu::Mask distinct = lanes;
-    bool is_in_one_region = false;
-    TagRow regions{};
-
-    [[nodiscard]] bool observes() const { return event.observes && intent.is_observed; }
-    [[nodiscard]] unsigned element_bytes() const { return event.bytes / intent.elements; }
-    [[nodiscard]] Actor actor(unsigned lane) const {
-      return {site, key_of(event.warp.block, event.warp.warp), lane};
-    }
-  };
-
-  struct Transfer {
-    const cpu::TransferEvent& event;
-    Actor actor;
-    Block& block;
-    Block& owner;
-    Tag region = no_tag;
-  };
-
-  /// The later side of a race.
-  struct Racer {
-    Actor actor;
-    std::string action;
-    Tag region = no_tag;
-    Plane plane = plain_read;
-    const cpu::TransferEvent* transfer = nullptr;
-  };
-
-  Block& block_at(std::uint64_t index) {
-    if (index != current_index_) {
-      current_index_ = index;
-      current_ = blocks_.at(index).get();
-    }
-    return *current_;
-  }
-  TagRow* tags_of(Block& block, std::uint32_t warp) const {
-    return block.tags.data() + std::size_t{warp} * checked_->plan.rows;
-  }
-
-  void after_instruction_at(const cpu::InstructionEvent& event, SiteId site, Block& block);
-  void access_at(const cpu::AccessEvent& event, SiteId site, Block& block);
-  [[nodiscard]] SiteId any_site_of(const cpu::Site& site) const;
-  void check_bounds(Access& access);
-  bool check_lane(Access& access, unsigned lane, unsigned bytes);
-  std::string describe_stray(const Access& access, unsigned lane, unsigned bytes, Tag& region);
-  void check_written(const Access& access);
-  void check_races(const Access& access);
-  void search(const Access& access, cpu::Mask lanes, Plane plane);
-  [[nodiscard]] bool is_harmless(const Access& access, const Conflict& conflict) const;
-  void report_race(const Racer& racer, const Conflict& conflict);
-  void make_room_for_request();
-
-  // transfer_check.cpp
-  bool check_bounds(Transfer& work);
-  void check_written(const Transfer& work);
-  /// False for a descriptor that does not fit its tile, whose races are then beside the point.
-  bool check_writers(const Transfer& work);
-  void check_proxy_fence(const Transfer& work, Mark mark, std::uint64_t address);
-  bool check_tiles(const Transfer& work, const std::map<Mark, std::uint64_t>& copies);
-  void check_races(const Transfer& work, const Request& request);
-  Shadow& shadow_of(cpu::AccessSpace space, Block& owner);
-  [[nodiscard]] std::string_view action_of(const Request& request) const;
-
-  // async_order.cpp
-  MbarrierOrder& order_of(const cpu::Mbarrier& mbarrier);
-  Groups& bulk_groups_of(Block& block, std::uint32_t warp, unsigned lane);
-  Groups& product_groups_of(Block& block, std::uint32_t warp);
-  void close_groups(const cpu::InstructionEvent& event, SiteId site, Block& block);
-  void sync_cluster(const cpu::SyncEvent& event, Block& block);
-  void fence_proxy(const cpu::SyncEvent& event, SiteId site, Block& block);
-  void check_exit(Block& block);
-  void report_byte_count(const MbarrierOrder& order, std::uint32_t bytes);
-  std::string describe_mbarrier(Agent agent);
-  std::string describe_missing(const Racer& racer, const Conflict& conflict);
-  std::string describe_missing_wait(const Request& earlier, WarpKey warp);
-
-  std::shared_ptr<const CheckedCode> checked_;
-  const InlinedKernel& code_;
-  std::mutex& mutex_;
-  bool bounds_only_;
+  CheckedLaunch launch_;
   std::vector<std::uint64_t> sample_;
-  std::uint32_t warps_;
-  std::uint32_t shared_bytes_;
-  LaunchRegions regions_;
-  Provenance provenance_;
-  Findings findings_;
-
-  std::map<std::uint64_t, std::unique_ptr<Block>> blocks_;
-  std::vector<std::unique_ptr<Block>> spare_blocks_;
-  std::uint64_t current_index_ = UINT64_MAX;
-  Block* current_ = nullptr;
-
-  std::unordered_map<std::uint32_t, SiteId> latest_frames_;  ///< By function: its first site.
-  Shadow global_shadow_;
-  Requests requests_;
-  Releases releases_;
-  Agents agents_;
-  Knowledge fenced_for_proxy_;  ///< The global writes that a `fence.proxy.async` follows.
-  std::uint64_t cluster_blocks_;
-  std::uint64_t begun_blocks_ = 0;
-  std::shared_ptr<ClusterOrder> newest_cluster_;
-  std::vector<Conflict> conflicts_;
-  std::uint64_t refusals_ = 0;
+  /// By function, the instructions whose events matter in any of its frames.
+  std::unordered_map<std::uint32_t, std::vector<bool>> wanted_;
+  unsigned trials_ = 0;
+  std::optional<Trial> trial_;
+  std::vector<std::unique_ptr<WorkerCheck>> workers_;  ///< Each but the first is made on its thread.
 };
-
-/// Such as "4-byte shared store".
-std::string describe(const cpu::AccessEvent& event);
 
 }  // namespace ptxlab::instruments

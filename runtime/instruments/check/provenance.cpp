@@ -2,7 +2,6 @@
 
 #include <span>
 #include <utility>
-#include "ptx/ir/effects.hpp"
 
 namespace ptxlab::instruments {
 namespace {
@@ -27,13 +26,8 @@ void fold(TagRow& __restrict tags, const TagRow& __restrict others, Combine comb
 
 const TagRow& Provenance::read(const ProvenancePlan::Source& source, SiteId site,
                                const TagRow* tags) {
-  if (source.row != ProvenancePlan::no_row) return tags[source.row];
-  Tag tag = no_tag;
-  if (const ir::Operand* variable = source.variable) {
-    const bool is_own = variable->kind == ir::Operand::Kind::variable;
-    tag = regions_.of_variable(is_own ? code_.frame_of(site).function : ir::no_index,
-                               variable->index);
-  }
+  const Tag tag = fixed_.of(source, site);
+  if (tag == FixedTags::varying) return tags[source.row];
   scratch_.fill(tag);
   return scratch_;
 }
@@ -79,13 +73,11 @@ TagRow Provenance::from_sources(const ProvenancePlan::Step& step,
       if ((holds[lane] != 0) == condition.negated) result[lane] = other[lane];
     }
   } else if (step.rule == Rule::difference) {
-    fold(result, read(step.sources[1], site, tags), [](Tag a, Tag b) {
-      return b == no_tag ? a : a == b && a != mixed_tag ? no_tag : mixed_tag;
-    });
+    fold(result, read(step.sources[1], site, tags), [](Tag a, Tag b) { return tag_of_difference(a, b); });
   } else {
     for (const ProvenancePlan::Source& source : std::span(step.sources).subspan(1)) {
       fold(result, read(source, site, tags),
-           [](Tag a, Tag b) { return a == no_tag || b == no_tag ? a | b : mixed_tag; });
+           [](Tag a, Tag b) { return tag_of_sum(a, b); });
     }
     if (step.rule == Rule::scramble) {
       for (Tag& tag : result) tag = tag == no_tag ? no_tag : mixed_tag;
@@ -96,6 +88,7 @@ TagRow Provenance::from_sources(const ProvenancePlan::Step& step,
 
 void Provenance::after(const cpu::InstructionEvent& event, SiteId site, TagRow* tags) {
   for (const ProvenancePlan::Step& step : plan_.steps[site]) {
+    if (fixed_.of_row(step.row) != FixedTags::varying) continue;
     const TagRow result = step.rule >= Rule::by_value ? from_values(step, event, site)
                                                       : from_sources(step, event, site, tags);
     if (event.active == cpu::all_lanes) {
@@ -104,13 +97,6 @@ void Provenance::after(const cpu::InstructionEvent& event, SiteId site, TagRow* 
       for (const unsigned lane : Lanes{event.active}) tags[step.row][lane] = result[lane];
     }
   }
-}
-
-const TagRow& Provenance::of_address(const cpu::AccessEvent& event, SiteId site,
-                                     const TagRow* tags) {
-  const bool is_source_of_copy =
-      event.kind == cpu::AccessKind::load && is_async_copy(code_.instruction(site));
-  return read(plan_.addresses[site][is_source_of_copy ? 1 : 0], site, tags);
 }
 
 }  // namespace ptxlab::instruments

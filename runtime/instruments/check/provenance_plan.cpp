@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "ptx/analysis/dataflow.hpp"
 #include "ptx/analysis/origins.hpp"
 #include "ptx/ir/effects.hpp"
 #include "ptx/support/strings.hpp"
+#include "ptx/syntax/signature.hpp"
 #include "runtime/instruments/check/provenance.hpp"
 
 namespace ptxlab::instruments {
@@ -76,6 +78,7 @@ class Planner {
           .row = rows_[reg], .reg = reg - code_.frame_of(site).first_register});
       if (comes_by_value(site, reg)) {
         step.rule = Rule::by_value;
+        step.parameter = parameter_of(site, reg);
       } else if (ir::computes(instruction)) {
         choose_rule(site, step);
       }
@@ -83,7 +86,78 @@ class Planner {
     return steps;
   }
 
+  /// Finds the rows that some path from the kernel's start reads before it writes them.
+  [[nodiscard]] std::vector<bool> find_unset(std::uint32_t rows) const {
+    struct Mention {
+      std::uint32_t block;
+      std::uint64_t bit;
+      bool is_read;
+    };
+    // Rows are solved for 64 at a time, so that memory stays small.
+    const ir::ControlFlowGraph& graph = code_.graph();
+    std::vector<std::vector<Mention>> batches((rows + 63) / 64);
+    for (const std::uint32_t block : graph.order) {
+      const auto note = [&](bool is_read) {
+        return [&, is_read](std::uint32_t reg) {
+          if (const std::uint32_t row = rows_[reg]; row != ProvenancePlan::no_row)
+            batches[row / 64].push_back({block, std::uint64_t{1} << row % 64, is_read});
+        };
+      };
+      for (SiteId site = graph.blocks[block].begin; site < graph.blocks[block].end; ++site) {
+        const Instruction& instruction = code_.flat().instructions[site];
+        ir::for_each_use(instruction, note(true));
+        if (instruction.guard == ir::no_index) ir::for_each_def(instruction, note(false));
+      }
+    }
+    std::vector<bool> unset;
+    for (const std::vector<Mention>& mentions : batches) {
+      std::vector<std::uint64_t> live(graph.blocks.size());
+      std::vector<std::uint64_t> written(live.size());
+      for (const auto [block, bit, is_read] : mentions)
+        (is_read ? live : written)[block] |= bit & ~written[block];
+      // Each level of loops takes a pass. Too many give the cautious answer.
+      for (unsigned passes = 0, changes = 1; std::exchange(changes, 0) != 0; ++passes) {
+        for (const std::uint32_t block : graph.order | std::views::reverse) {
+          for (const std::uint32_t next : graph.blocks[block].successors) {
+            const std::uint64_t more = live[next] & ~written[block] & ~live[block];
+            live[block] |= more;
+            changes += more != 0 ? 1 : 0;
+          }
+        }
+        if (constexpr unsigned most_passes = 16; passes == most_passes) {
+          live[0] = UINT64_MAX;
+          break;
+        }
+      }
+      for (unsigned bit = 0; bit < 64 && unset.size() < rows; ++bit)
+        unset.push_back((live[0] >> bit & 1) != 0);
+    }
+    return unset;
+  }
+
  private:
+  [[nodiscard]] std::optional<std::uint32_t> parameter_of(SiteId site, std::uint32_t reg) const {
+    const Instruction& load = code_.flat().instructions[site];
+    if (code_.frame_of(site).first != 0 || !is_plain_load(load) ||
+        load.space() != ir::Space::param || ir::bit_width(load.type()) != 64)
+      return std::nullopt;
+    const ir::Operand& address = load.operands[1];
+    if (address.elements.empty() || address.elements[0].kind != OperandKind::variable)
+      return std::nullopt;
+    const std::vector<std::uint32_t>& formals = code_.function(site).parameters;
+    const auto formal = std::ranges::find(formals, address.elements[0].index);
+    if (formal == formals.end()) return std::nullopt;
+    const std::vector<ir::Operand>& targets = load.operands[0].elements;
+    const auto target = std::ranges::find_if(targets, [&](const ir::Operand& operand) {
+      return operand.kind == OperandKind::reg && operand.index == reg;
+    });
+    const ir::Parameter& parameter = signature_.parameters[formal - formals.begin()];
+    const std::uint64_t offset =
+        address.value + address.elements[0].value + 8 * (target - targets.begin());
+    if (offset >= parameter.size || parameter.size - offset < 8) return std::nullopt;
+    return parameter.offset + offset;
+  }
+
   /// Null for a register that stands for a call's argument.
   [[nodiscard]] const ir::Variable* declaration(SiteId site, std::uint32_t reg) const {
     const ir::Function& function = code_.function(site);
@@ -158,6 +232,7 @@ class Planner {
   }
 
   const InlinedKernel& code_;
+  ptx::Signature signature_ = ir::signature_of(code_.function(0));
   std::vector<std::uint32_t> rows_;
   /// For each function, their offsets and the frame's end.
   std::map<const ir::Function*, std::set<std::uint64_t>> frame_objects_;
@@ -168,9 +243,16 @@ class Planner {
 ProvenancePlan::ProvenancePlan(const InlinedKernel& code)
     : steps(code.size()), addresses(code.size()) {
   const Planner planner(code, rows);
+  may_be_unset = planner.find_unset(rows);
+  readers.resize(rows);
   for (SiteId site = 0; site < code.size(); ++site) {
     const Instruction& instruction = code.flat().instructions[site];
     steps[site] = planner.steps_of(site);
+    for (const Step& step : steps[site]) {
+      for (const Source& source : step.sources) {
+        if (source.row != no_row) readers[source.row].push_back(site);
+      }
+    }
     if (const ir::Operand* address = address_operand(instruction))
       addresses[site][0] = planner.source_of(*address);
     if (is_async_copy(instruction)) addresses[site][1] = planner.source_of(instruction.operands[1]);

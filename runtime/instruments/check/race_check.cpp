@@ -3,7 +3,7 @@
 
 #include "ptx/ir/effects.hpp"
 #include "ptx/ir/operands.hpp"
-#include "runtime/instruments/check/launch_check.hpp"
+#include "runtime/instruments/check/worker_check.hpp"
 
 namespace ptxlab::instruments {
 namespace {
@@ -46,14 +46,14 @@ std::string_view what_is_missing(const Conflict& conflict, WarpKey warp, bool ar
 
 }  // namespace
 
-void LaunchCheck::make_room_for_request() {
+void WorkerCheck::make_room_for_request() {
   if (!requests_.is_full()) return;
   std::vector<const Shadow*> shadows = {&global_shadow_};
   for (const auto& [index, block] : blocks_) shadows.push_back(&block->shadow);
   requests_.collect(shadows);
 }
 
-void LaunchCheck::check_races(const Access& access) {
+void WorkerCheck::check_races(const Access& access) {
   const cpu::AccessEvent& event = access.event;
   const Plane plane = plane_of(event, access.intent);
   BlockOrder& order = access.block.order;
@@ -67,7 +67,7 @@ void LaunchCheck::check_races(const Access& access) {
       order.acquire(event, lane, access.owner.order, releases_);
   }
   const bool lanes_differ = plane != plain_read || order.warp(event.warp.warp).lanes;
-  search(access, access.lanes & (lanes_differ ? cpu::all_lanes : access.distinct), plane);
+  search(access, access.lanes & (lanes_differ ? cpu::all_lanes : access.distinct()), plane);
   if (plane != strong_write || is_mbarrier) return;
   for (const unsigned lane : cpu::Lanes{access.lanes}) {
     // The lanes of an atomic take their turns in order, so each sees what the earlier released.
@@ -76,7 +76,7 @@ void LaunchCheck::check_races(const Access& access) {
   }
 }
 
-void LaunchCheck::search(const Access& access, cpu::Mask lanes, Plane plane) {
+void WorkerCheck::search(const Access& access, cpu::Mask lanes, Plane plane) {
   const cpu::AccessEvent& event = access.event;
   const WarpClock& warp = access.block.order.warp(event.warp.warp);
   const Request request{warp.key, warp.now, access.site,
@@ -101,14 +101,14 @@ void LaunchCheck::search(const Access& access, cpu::Mask lanes, Plane plane) {
   for (const Conflict& conflict : conflicts_) {
     if (is_harmless(access, conflict)) continue;
     report_race(
-        {access.actor(conflict.lane), describe(event), access.regions[conflict.lane], plane},
+        {access.actor(conflict.lane), describe(event), access.region(conflict.lane), plane},
         conflict);
   }
 }
 
 /// Two stores of one value are harmless if a warp makes them together, or if it is no accident of
 /// the data that they agree.
-bool LaunchCheck::is_harmless(const Access& access, const Conflict& conflict) const {
+bool WorkerCheck::is_harmless(const Access& access, const Conflict& conflict) const {
   const cpu::AccessEvent& event = access.event;
   const ir::Instruction& instruction = code_.instruction(access.site);
   if (!is_plain_store(instruction) || !is_plain_store(code_.instruction(conflict.earlier.site)))
@@ -128,7 +128,7 @@ bool LaunchCheck::is_harmless(const Access& access, const Conflict& conflict) co
   return agree;
 }
 
-std::string LaunchCheck::describe_missing(const Racer& racer, const Conflict& conflict) {
+std::string WorkerCheck::describe_missing(const Racer& racer, const Conflict& conflict) {
   const Request& earlier = conflict.earlier;
   const WarpKey warp = racer.actor.warp;
   const cpu::TransferEvent* copy = racer.transfer;
@@ -156,7 +156,7 @@ std::string LaunchCheck::describe_missing(const Racer& racer, const Conflict& co
       conflict, warp, conflict.earlier_plane >= strong_write && racer.plane >= strong_write));
 }
 
-void LaunchCheck::report_race(const Racer& racer, const Conflict& conflict) {
+void WorkerCheck::report_race(const Racer& racer, const Conflict& conflict) {
   const Tag tag = racer.region;
   // Cooperative groups rely on how the hardware runs their own code there.
   if (regions_[tag].is_reserved) return;

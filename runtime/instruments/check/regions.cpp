@@ -33,6 +33,16 @@ std::uint64_t distance(const Region& region, std::uint64_t address) {
                                   : address - std::min(address, region.address + region.bytes);
 }
 
+/// The bytes that half a warp touches, if they have no gaps; or else none.
+cpu::Span run_of(const cpu::AccessEvent& event, const HalfAccess& half) {
+  if (half.pattern == HalfAccess::Pattern::scattered) return {};
+  if (half.pattern == HalfAccess::Pattern::broadcast) return {half.address, event.bytes};
+  const unsigned first = cpu::first_lane(half.lanes);
+  const cpu::Mask from_first = half.lanes >> first;
+  if ((from_first & (from_first + 1)) != 0) return {};
+  return {event.addresses[first], std::countr_one(from_first) * event.bytes};
+}
+
 std::optional<Finding> find_unwritten(const Region& from, const cpu::CopyEvent& event) {
   const std::uint64_t end = event.source + event.bytes;
   const std::uint64_t first = from.written.find(false, event.source, end);
@@ -52,7 +62,8 @@ std::optional<Finding> find_unwritten(const Region& from, const cpu::CopyEvent& 
 
 }  // namespace
 
-void WrittenBytes::reset(std::uint64_t address, std::uint64_t bytes) {
+void WrittenBytes::reset(std::uint64_t address, std::uint64_t bytes, bool is_contended) {
+  is_contended_ = is_contended;
   base_ = address / 64 * 64;
   words_.assign((address + bytes - base_ + 63) / 64, 0);
 }
@@ -61,24 +72,42 @@ void WrittenBytes::set(std::uint64_t address, std::uint64_t bytes, bool written)
   for (const std::uint64_t end = address + bytes; address < end && !words_.empty();) {
     const std::uint64_t count = std::min(end - address, 64 - address % 64);
     const std::uint64_t bits = low_bits(count) << address % 64;
-    std::uint64_t& word = words_[(address - base_) / 64];
-    word = written ? word | bits : word & ~bits;
+    if (written) {
+      set_bits(address, bits);
+    } else {
+      words_[(address - base_) / 64] &= ~bits;
+    }
     address += count;
   }
 }
 
-bool WrittenBytes::has_all(const std::uint64_t* addresses, cpu::Mask lanes, unsigned bytes) const {
-  if (words_.empty()) return true;
-  std::uint64_t common = UINT64_MAX;
-  for (const unsigned lane : cpu::Lanes{lanes}) {
-    common &= words_[(addresses[lane] - base_) / 64] >> addresses[lane] % 64;
+void WrittenBytes::set_all(const cpu::AccessEvent& event, const Halves& halves) {
+  for (const HalfAccess& half : halves) {
+    if (const cpu::Span run = run_of(event, half); run.bytes != 0) {
+      set(run.address, run.bytes);
+      continue;
+    }
+    for (const unsigned lane : cpu::Lanes{half.lanes})
+      set_aligned(event.addresses[lane], event.bytes);
   }
-  return (~common & low_bits(bytes)) == 0;
+}
+
+bool WrittenBytes::has_all(const cpu::AccessEvent& event, const Halves& halves) const {
+  std::uint64_t common = UINT64_MAX;
+  for (const HalfAccess& half : halves) {
+    if (const auto [address, bytes] = run_of(event, half); bytes != 0) {
+      if (find(false, address, address + bytes) != address + bytes) return false;
+      continue;
+    }
+    for (const unsigned lane : cpu::Lanes{half.lanes})
+      common &= word_at(event.addresses[lane]) >> event.addresses[lane] % 64;
+  }
+  return (~common & low_bits(event.bytes)) == 0;
 }
 
 std::uint64_t WrittenBytes::find(bool written, std::uint64_t address, std::uint64_t end) const {
   for (; address < end; address += 64 - address % 64) {
-    const std::uint64_t word = words_[(address - base_) / 64];
+    const std::uint64_t word = word_at(address);
     if (const std::uint64_t bits = (written ? word : ~word) >> address % 64; bits != 0)
       return std::min(address + std::countr_zero(bits), end);
   }
@@ -96,7 +125,7 @@ void Allocations::add(const cpu::AllocationEvent& event, bool is_new) {
   // The host writes the other kinds unseen.
   if (is_new && (event.kind == MemoryKind::device || event.kind == MemoryKind::heap)) {
     region->can_be_unwritten = true;
-    region->written.reset(event.address, event.bytes);
+    region->written.reset(event.address, event.bytes, true);
   }
   regions_.emplace(event.address, std::move(region));
 }
@@ -117,7 +146,7 @@ std::optional<Finding> Allocations::copy(const cpu::CopyEvent& event) {
     return may_lack ? find_unwritten(*from, event) : std::nullopt;
   if (may_lack) {
     if (!to->written.is_tracked()) {
-      to->written.reset(to->address, to->bytes);
+      to->written.reset(to->address, to->bytes, true);
       to->written.set(to->address, to->bytes);
     }
     for (std::uint64_t i = 0; i < event.bytes; ++i) {
@@ -169,6 +198,7 @@ LaunchRegions::LaunchRegions(Allocations& allocations, const ir::Module& module,
     Tag tag = place.space == AccessSpace::global ? at(place.space, place.address) : no_tag;
     if (tag == no_tag) {
       tag = tag_of(std::make_shared<Region>(Region{place.space, place.address, place.bytes}));
+      if (place.space == AccessSpace::shared) assign_slot((*this)[tag]);
       by_address_[{place.space, place.address}] = tag;
     }
     entries_[tag].region->is_reserved = place.index == ir::no_index;
@@ -191,6 +221,26 @@ LaunchRegions::LaunchRegions(Allocations& allocations, const ir::Module& module,
   }
 }
 
+void LaunchRegions::assign_slot(Region& region) {
+  const auto alias = by_address_.find({AccessSpace::shared, region.address});
+  region.slot = alias != by_address_.end() ? (*this)[alias->second].slot : shared_slots_.size();
+  if (region.slot == shared_slots_.size()) shared_slots_.push_back({region.address});
+  std::uint32_t& bytes = shared_slots_[region.slot].bytes;
+  bytes = std::max<std::uint64_t>(bytes, region.bytes);
+}
+
+Tag LaunchRegions::global_at(std::uint64_t address) {
+  if (mutex_ == nullptr) return tag_of(allocations_.find(address));
+  if (address < lowest_address) return no_tag;
+  if (const auto after = met_.upper_bound(address); after != met_.begin()) {
+    if (const Tag tag = std::prev(after)->second; (*this)[tag].holds(address, 1)) return tag;
+  }
+  const std::scoped_lock lock(*mutex_);
+  const Tag tag = tag_of(allocations_.find(address));
+  if (tag != no_tag && !(*this)[tag].freed) met_[(*this)[tag].address] = tag;
+  return tag;
+}
+
 Tag LaunchRegions::tag_of(const std::shared_ptr<Region>& region) {
   if (!region) return no_tag;
   const auto [entry, is_new] = tags_.try_emplace(region.get(), entries_.size());
@@ -204,13 +254,16 @@ Tag LaunchRegions::at(AccessSpace space, std::uint64_t address) {
     if (region.space == space && region.holds(address, 1) && !region.freed) return latest_;
   }
   const Tag tag =
-      space == AccessSpace::global ? tag_of(allocations_.find(address)) : near(space, address);
+      space == AccessSpace::global ? global_at(address) : near(space, address);
   if (tag == no_tag || !(*this)[tag].holds(address, 1)) return no_tag;
   return latest_ = tag;
 }
 
 Tag LaunchRegions::near(AccessSpace space, std::uint64_t address) {
-  if (space == AccessSpace::global) return tag_of(allocations_.nearest(address));
+  if (space == AccessSpace::global) {
+    const auto lock = mutex_ != nullptr ? std::unique_lock(*mutex_) : std::unique_lock<std::mutex>();
+    return tag_of(allocations_.nearest(address));
+  }
   const auto after = by_address_.upper_bound({space, address});
   if (after == by_address_.begin() || std::prev(after)->first.first != space) return no_tag;
   return std::prev(after)->second;

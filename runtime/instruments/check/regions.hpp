@@ -1,15 +1,19 @@
 // The things that a pointer can point into, and which of their bytes have been written.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "ptxlab/checker.hpp"
 #include "runtime/events/lanes.hpp"
+#include "runtime/instruments/check/lane_addresses.hpp"
 #include "runtime/instruments/observed_module.hpp"
 
 namespace ptxlab::instruments {
@@ -17,27 +21,46 @@ namespace ptxlab::instruments {
 /// One bit for each byte of a range of addresses.
 class WrittenBytes {
  public:
-  /// Until this is called, every byte counts as written.
-  void reset(std::uint64_t address, std::uint64_t bytes);
+  /// Until this is called, every byte counts as written. If it `is_contended`, several threads may
+  /// read and set bits at once.
+  void reset(std::uint64_t address, std::uint64_t bytes, bool is_contended);
   void set(std::uint64_t address, std::uint64_t bytes, bool written = true);
 
   /// These two take at most 32 bytes, aligned to their size.
   void set_aligned(std::uint64_t address, unsigned bytes) {
-    if (!words_.empty()) words_[(address - base_) / 64] |= low_bits(bytes) << address % 64;
+    if (!words_.empty()) set_bits(address, low_bits(bytes) << address % 64);
   }
   [[nodiscard]] std::uint32_t missing(std::uint64_t address, unsigned bytes) const {
-    return words_.empty() ? 0 : ~(words_[(address - base_) / 64] >> address % 64) & low_bits(bytes);
+    return words_.empty() ? 0 : ~(word_at(address) >> address % 64) & low_bits(bytes);
   }
-  /// The same for all of `lanes` at once.
-  [[nodiscard]] bool has_all(const std::uint64_t* addresses, cpu::Mask lanes, unsigned bytes) const;
+  /// The same for all of an access's lanes at once. The bytes must be tracked.
+  void set_all(const cpu::AccessEvent& event, const Halves& halves);
+  [[nodiscard]] bool has_all(const cpu::AccessEvent& event, const Halves& halves) const;
   /// The first byte from `address` on that is `written`, or is not; at most `end`.
   [[nodiscard]] std::uint64_t find(bool written, std::uint64_t address, std::uint64_t end) const;
   [[nodiscard]] bool is_tracked() const { return !words_.empty(); }
+  /// Those that hold the bits of a range, to save or restore them.
+  std::span<std::uint64_t> words_of(std::uint64_t address, std::uint64_t bytes) {
+    return {&words_[(address - base_) / 64], (address % 64 + bytes + 63) / 64};
+  }
 
  private:
   static constexpr std::uint64_t low_bits(unsigned count) { return UINT64_MAX >> (64 - count); }
+  [[nodiscard]] std::uint64_t word_at(std::uint64_t address) const {
+    return std::atomic_ref(words_[(address - base_) / 64]).load(std::memory_order_relaxed);
+  }
+  void set_bits(std::uint64_t address, std::uint64_t bits) {
+    std::uint64_t& word = words_[(address - base_) / 64];
+    if (!is_contended_) {
+      word |= bits;
+    } else if ((word_at(address) & bits) != bits) {
+      std::atomic_ref(word).fetch_or(bits, std::memory_order_relaxed);
+    }
+  }
+
   std::uint64_t base_ = 0;
-  std::vector<std::uint64_t> words_;
+  bool is_contended_ = false;
+  mutable std::vector<std::uint64_t> words_;
 };
 
 /// An allocation or a variable.
@@ -50,6 +73,7 @@ struct Region {
   bool can_be_unwritten = false;
   bool is_reserved = false;  ///< The shared memory that CUDA keeps for itself.
   WrittenBytes written;      ///< In global memory; shared memory's belong to each block.
+  std::uint32_t slot = 0;    ///< In shared memory: its place in `LaunchRegions::shared_slots`.
 
   [[nodiscard]] bool holds(std::uint64_t first, std::uint64_t size) const {
     return first - address < bytes && size <= bytes - (first - address);
@@ -88,6 +112,11 @@ class LaunchRegions {
   LaunchRegions(Allocations& allocations, const ir::Module& module, const cpu::LaunchEvent& event,
                 const std::vector<std::string>& parameter_names);
 
+  /// From now on it takes this lock to search the allocations. Until then, its caller must.
+  void lock_with(std::mutex& mutex) { mutex_ = &mutex; }
+
+  /// Where the shared variables lie. All the dynamic ones have the same slot.
+  [[nodiscard]] const std::vector<cpu::Span>& shared_slots() const { return shared_slots_; }
   [[nodiscard]] Region& operator[](Tag tag) const { return *entries_[tag].region; }
   [[nodiscard]] const std::string& name(Tag tag) const { return entries_[tag].name; }
 
@@ -106,8 +135,13 @@ class LaunchRegions {
     std::string name;
   };
   Tag tag_of(const std::shared_ptr<Region>& region);
+  void assign_slot(Region& region);
+  Tag global_at(std::uint64_t address);
 
   Allocations& allocations_;
+  std::mutex* mutex_ = nullptr;
+  std::vector<cpu::Span> shared_slots_;
+  std::map<std::uint64_t, Tag> met_;  // Allocations by address, where a search would take the lock.
   std::vector<Entry> entries_{mixed_tag + 1};
   std::map<const Region*, Tag> tags_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Tag> variables_;

@@ -4,7 +4,7 @@
 #include "ptx/gpu/matrix_descriptor.hpp"
 #include "ptx/ir/effects.hpp"
 #include "ptx/support/strings.hpp"
-#include "runtime/instruments/check/launch_check.hpp"
+#include "runtime/instruments/check/worker_check.hpp"
 
 namespace ptxlab::instruments {
 namespace {
@@ -23,7 +23,7 @@ std::string describe_transfer(const cpu::TransferEvent& event) {
 
 }  // namespace
 
-std::string_view LaunchCheck::action_of(const Request& request) const {
+std::string_view WorkerCheck::action_of(const Request& request) const {
   if (request.agent == 0) return "access";
   const ir::Opcode opcode = code_.instruction(request.site).opcode;
   return opcode == ir::Opcode::wgmma_mma_async                            ? "wgmma"
@@ -31,16 +31,17 @@ std::string_view LaunchCheck::action_of(const Request& request) const {
                                                                           : "bulk copy";
 }
 
-void LaunchCheck::transfer(const cpu::TransferEvent& event) {
+void WorkerCheck::transfer(const cpu::TransferEvent& event) {
   Block& block = block_at(event.warp.block);
   const std::uint32_t warp = event.warp.warp;
   const Actor actor{block.calls[warp].site_of(event.site, event.lane),
                     key_of(event.warp.block, warp), event.lane};
   const bool is_shared = event.space == cpu::AccessSpace::shared;
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (!is_shared) lock.lock();
+  const auto lock = lock_allocations_if(!is_shared);
   Transfer work{event, actor, block, block_at(event.owner)};
   *event.refused = !check_bounds(work);
+  const bool screens = !is_shared && trial_ != nullptr;
+  if (screens && !*event.refused) *event.refused = !global_screen_->stamp(work.region, event);
   if (bounds_only_ || *event.refused) return;
   check_written(work);
 
@@ -56,13 +57,14 @@ void LaunchCheck::transfer(const cpu::TransferEvent& event) {
     request.agent = is_shared ? groups.reads : groups.writes;
     request.time = groups.commits + 1;
   }
+  if (screens) return;
   if (is_shared)
     work.owner.async.uses[{actor.site, request.agent}] = {request, cpu::lane_bit(event.lane)};
   make_room_for_request();
   if (event.kind == cpu::AccessKind::store || check_writers(work)) check_races(work, request);
 }
 
-bool LaunchCheck::check_bounds(Transfer& work) {
+bool WorkerCheck::check_bounds(Transfer& work) {
   const cpu::TransferEvent& event = work.event;
   const bool is_tensor = event.box != nullptr && event.space == cpu::AccessSpace::global;
   const std::uint64_t origin = is_tensor ? event.box->tensor : event.spans[0].address;
@@ -97,7 +99,7 @@ bool LaunchCheck::check_bounds(Transfer& work) {
   return false;
 }
 
-void LaunchCheck::check_written(const Transfer& work) {
+void WorkerCheck::check_written(const Transfer& work) {
   const cpu::TransferEvent& event = work.event;
   Region& region = regions_[work.region];
   WrittenBytes& written =
@@ -114,6 +116,7 @@ void LaunchCheck::check_written(const Transfer& work) {
     }
     if (event.kind != cpu::AccessKind::load) written.set(address, bytes);
   }
+  if (missing) note_unwritten_read(event.space);
   // A copy may carry padding along, so it is at fault only if it carries nothing else.
   if (!missing || (has_any && event.matrix == 0)) return;
   Finding* finding = findings_.add(
@@ -129,11 +132,11 @@ void LaunchCheck::check_written(const Transfer& work) {
   finding->parties = {findings_.party(work.actor, describe_transfer(event))};
 }
 
-Shadow& LaunchCheck::shadow_of(cpu::AccessSpace space, Block& owner) {
+Shadow& WorkerCheck::shadow_of(cpu::AccessSpace space, Block& owner) {
   return space == cpu::AccessSpace::shared ? owner.shadow : global_shadow_;
 }
 
-bool LaunchCheck::check_writers(const Transfer& work) {
+bool WorkerCheck::check_writers(const Transfer& work) {
   const cpu::TransferEvent& event = work.event;
   Shadow& shadow = shadow_of(event.space, work.owner);
   std::map<Mark, std::uint64_t> copies;  // The first address that each has written.
@@ -157,7 +160,7 @@ bool LaunchCheck::check_writers(const Transfer& work) {
   return event.matrix == 0 || check_tiles(work, copies);
 }
 
-void LaunchCheck::check_proxy_fence(const Transfer& work, Mark mark, std::uint64_t address) {
+void WorkerCheck::check_proxy_fence(const Transfer& work, Mark mark, std::uint64_t address) {
   const Request& write = requests_[mark];
   const Knowledge& fenced = work.event.space == cpu::AccessSpace::shared
                                 ? work.owner.async.cluster->fenced_for_proxy
@@ -182,7 +185,7 @@ void LaunchCheck::check_proxy_fence(const Transfer& work, Mark mark, std::uint64
 
 /// An operand may be made of several tiles. If they are of different tensors or stages, it then
 /// starts in the same line of each.
-bool LaunchCheck::check_tiles(const Transfer& work, const std::map<Mark, std::uint64_t>& copies) {
+bool WorkerCheck::check_tiles(const Transfer& work, const std::map<Mark, std::uint64_t>& copies) {
   const MatrixDescriptor descriptor(work.event.descriptor);
   const auto& tiles = work.owner.async.tiles;
   std::optional<std::tuple<std::uint64_t, Agent, std::uint64_t>> first;
@@ -215,7 +218,7 @@ bool LaunchCheck::check_tiles(const Transfer& work, const std::map<Mark, std::ui
   return true;
 }
 
-void LaunchCheck::check_races(const Transfer& work, const Request& request) {
+void WorkerCheck::check_races(const Transfer& work, const Request& request) {
   const cpu::TransferEvent& event = work.event;
   const Plane plane = event.kind == cpu::AccessKind::load    ? plain_read
                       : event.kind == cpu::AccessKind::store ? plain_write

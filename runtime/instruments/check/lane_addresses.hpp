@@ -1,0 +1,30 @@
+// Questions about all the addresses of a warp's access at once.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/events/events.hpp"
+#include "runtime/events/lanes.hpp"
+
+namespace ptxlab::instruments {
+
+/// The lanes, active or not, whose address is misaligned or not within [first, first + last].
+cpu::Mask stray_lanes(const cpu::AccessEvent& event, std::uint64_t first, std::uint64_t last);
+
+/// Half a warp's part in an access. Each half has its own pattern, since blocks are often 16
+/// threads wide.
+struct HalfAccess {
+  enum class Pattern : std::uint8_t { scattered, contiguous, broadcast };
+
+  cpu::Mask lanes = 0;  ///< As the warp numbers them.
+  Pattern pattern = Pattern::scattered;
+  /// If it is contiguous, where the half's lane 0 would be; if a broadcast, the one address.
+  std::uint64_t address = 0;
+};
+
+using Halves = std::array<HalfAccess, 2>;
+
+Halves halves_of(const cpu::AccessEvent& event, cpu::Mask lanes);
+
+}  // namespace ptxlab::instruments
