@@ -170,6 +170,19 @@ enum class Scope : std::uint8_t { block, cluster, device, system };
 /// An instruction's access to a tensor map is told apart from that to its data.
 enum class Stage : std::uint8_t { whole, issued, landed, tensor_map };
 
+/// Lets one instruction go on without events, in any warp of the worker, for as long as all its
+/// lanes have aligned addresses from `first` to `first + last`.
+struct Permit {
+  enum class Term : std::uint8_t {
+    none,
+    barrier,  ///< Until a barrier of the block completes, or the block ends.
+    run,      ///< Until the launch ends or is abandoned.
+  };
+  Term term = Term::none;
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+};
+
 /// Sent before the access is checked or made. A generic access gives one for each space it touches.
 struct AccessEvent {
   WarpId warp;
@@ -193,6 +206,7 @@ struct AccessEvent {
   /// For a plain store within bounds: whether memory holds what `lane` is about to write.
   bool (*is_redundant)(const AccessEvent& event, unsigned lane) = nullptr;
   std::uint64_t owner = warp.block;  ///< The block whose shared memory it is.
+  Permit* permit = nullptr;          ///< If there is one, the observer may fill it in.
 };
 
 struct Span {
@@ -371,7 +385,8 @@ struct Observer {
   void (*transfer)(void* self, const TransferEvent& event) = nullptr;
   void (*mbarrier)(void* self, const MbarrierEvent& event) = nullptr;
   /// It must put global memory back as it was and clear `abandoned`, and may change `is_serial` and
-  /// `is_trial`. Blocks that had begun get no `block_end`. Like `launch_begin`, it gets `self` above.
+  /// `is_trial`. Blocks that had begun get no `block_end`. Like `launch_begin`, it gets `self`
+  /// above.
   void (*launch_abandoned)(void* self, const LaunchEvent& event) = nullptr;
 };
 

@@ -62,6 +62,7 @@ void release_if_complete(const Warp& last, const Op& op, unsigned index) {
   if (!counted_out && !only_exited_missing) return;
 
   block.barriers[index] = {};
+  ++block.phase;
   if (last.observer != nullptr) report_sync(last, op, SyncKind::barrier_release, last.alive, index);
   for (const unsigned warp : Lanes{barrier.waiting}) resume(block.warps[warp], barrier);
 }

@@ -8,6 +8,7 @@
 #include "runtime/cpu/scheduler/barriers.hpp"
 #include "runtime/cpu/scheduler/hash.hpp"
 #include "runtime/cpu/scheduler/rendezvous.hpp"
+#include "runtime/cpu/state/access.hpp"
 #include "runtime/cpu/state/call_stack.hpp"
 #include "runtime/cpu/state/events.hpp"
 #include "runtime/cpu/state/launch.hpp"
@@ -69,7 +70,8 @@ class Interpreter {
 
   /// Under a shuffled schedule, other warps may run between any two accesses to memory.
   [[nodiscard]] bool is_interrupted_after(const Op& op) const {
-    return op.is_access() && op.ends_instruction && shuffles() && warp_.launch->shuffler->below(2) == 0;
+    return op.is_access() && op.ends_instruction && shuffles() &&
+           warp_.launch->shuffler->below(2) == 0;
   }
 
   /// Runs the block's body under an observer that wants only some of it.
@@ -79,15 +81,21 @@ class Interpreter {
     const Op* const end = program_.ops.data() + block.end;
     for (const Op* op = program_.ops.data() + block.begin; op != end; ++op, ++watch) {
       const Mask active = warp_.guarded(*op, lanes);
-      if (*watch == Watch::nothing) {
-        if (active != 0) op->run(*op, warp_, active);
-      } else if (*watch == Watch::access) {
-        const Mask allowed = active != 0 ? report_own_access(warp_, *op, active) : 0;
-        if (allowed != 0) op->run(*op, warp_, allowed);
-      } else {
+      if (*watch == watch_everything) {
         run_reported(*op, lanes, active);
+      } else if (active != 0) {
+        const Mask allowed = *watch == watch_nothing ? active : watch_access(*op, *watch, active);
+        if (allowed != 0) op->run(*op, warp_, allowed);
       }
     }
+  }
+
+  Mask watch_access(const Op& op, Watch watch, Mask active) {
+    HeldPermit& permit = warp_.block->permits[watch];
+    if (warp_.block->phase < permit.expiry &&
+        is_within(op, warp_, active, permit.first, permit.last))
+      return active;
+    return report_own_access(warp_, op, active, &permit);
   }
 
   void run_reported(const Op& op, Mask arrived, Mask active) {
@@ -173,7 +181,8 @@ class Interpreter {
     if (met) run_collective(warp_, op, active);
     if constexpr (Observed) {
       const bool waits = block.exit == Exit::barrier || (block.exit == Exit::collective && !met);
-      if ((active == 0 || !waits) && is_watched(warp_, op)) report_after(warp_, op, arrived, active);
+      if ((active == 0 || !waits) && is_watched(warp_, op))
+        report_after(warp_, op, arrived, active);
     }
     if (active == 0 || met) {
       group.position = block.next;

@@ -46,6 +46,7 @@ void prepare_block(ThreadBlock& block, GridLaunch& launch, std::uint32_t worker,
   block.has_code = false;
   block.rank = 0;
   block.cluster.clear();
+  block.permits.assign(launch.permits, {});
   // What an earlier run left here depends on its workers, and must not sway a checker's findings.
   if (launch.settings.guards_memory()) {
     block.shared = {};
@@ -105,6 +106,7 @@ void start_warps(ThreadBlock& block, bool compiled) {
   const GridLaunch& launch = *block.warps[0].launch;
   const Program& program = *launch.program;
   block.instructions = 0;
+  ++block.phase;
   block.clock = launch.clock
                     ? std::make_shared<BlockClock>(*launch.clock, program, block.warps.size())
                     : nullptr;

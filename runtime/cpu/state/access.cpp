@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/cpu/host/stray_lanes.hpp"
 #include "runtime/cpu/memory/device_memory.hpp"
 #include "runtime/cpu/state/events.hpp"
 #include "runtime/cpu/state/launch.hpp"
@@ -39,6 +40,13 @@ std::string describe(const Access& access, AccessKind kind, Space space, std::ui
   return fmt::format("{}-byte {} {} at {:#x}", access.bytes(), ir::name(space), what, address);
 }
 
+template <class A>
+void add_offset(const std::byte* row, std::int64_t offset, std::uint64_t* __restrict addresses) {
+  for (unsigned lane = 0; lane < warp_size; ++lane)
+    addresses[lane] =
+        static_cast<A>(reinterpret_cast<const A*>(row)[lane] + static_cast<A>(offset));
+}
+
 }  // namespace
 
 void Place::read(void* to, unsigned size) const {
@@ -57,14 +65,24 @@ void Place::write(const void* from, unsigned size) const {
 }
 
 Row64 addresses_of(const Op& op, const Warp& warp) {
+  static const std::array adders = {for_host<add_offset<std::uint64_t>>(),
+                                    for_host<add_offset<std::uint32_t>>()};
   Row64 addresses;
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    addresses[lane] =
-        op.access.narrow_address
-            ? static_cast<std::uint32_t>(warp.row<std::uint32_t>(op.in[0])[lane] + op.offset)
-            : warp.row<std::uint64_t>(op.in[0])[lane] + op.offset;
-  }
+  adders[op.access.narrow_address ? 1 : 0](warp.row<std::byte>(op.in[0]), op.offset,
+                                           addresses.data());
   return addresses;
+}
+
+bool is_within(const Op& op, const Warp& warp, Mask lanes, std::uint64_t first,
+               std::uint64_t last) {
+  if (!op.access.narrow_address) {
+    return (stray_lanes(warp.row<std::uint64_t>(op.in[0]), op.offset, op.access.bytes(), first,
+                        last) &
+            lanes) == 0;
+  }
+  return first + last <= UINT32_MAX && (stray_lanes(warp.row<std::uint32_t>(op.in[0]), op.offset,
+                                                    op.access.bytes(), first, last) &
+                                        lanes) == 0;
 }
 
 std::pair<Space, std::uint64_t> resolve_space(Space space, std::uint64_t address) {

@@ -24,6 +24,9 @@ struct Place {
 /// The first source of `op` plus its offset, in every lane.
 Row64 addresses_of(const Op& op, const Warp& warp);
 
+/// Whether those of `lanes` are all aligned, and from `first` to `first + last`.
+bool is_within(const Op& op, const Warp& warp, Mask lanes, std::uint64_t first, std::uint64_t last);
+
 /// The real space behind a generic or `.param` address, and the address within it.
 std::pair<ir::Space, std::uint64_t> resolve_space(ir::Space space, std::uint64_t address);
 

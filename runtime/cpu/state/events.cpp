@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ptx/ir/effects.hpp"
+#include "runtime/cpu/host/vector_isa.hpp"
 #include "runtime/cpu/memory/device_memory.hpp"
 #include "runtime/cpu/program/shuffle.hpp"
 #include "runtime/cpu/state/access.hpp"
@@ -114,13 +115,27 @@ void report_by_space(const Warp& warp, ir::Space named, AccessEvent& event) {
   }
 }
 
-Row<std::uint8_t> shuffle_sources(const Warp& warp, const Op& op) {
-  const auto* distances = warp.row<std::uint32_t>(op.in[1]);
-  const auto* controls = warp.row<std::uint32_t>(op.in[2]);
-  Row<std::uint8_t> sources;
+template <ir::Flag Mode>
+void find_sources(const std::uint32_t* distances, const std::uint32_t* controls,
+                  std::uint8_t* narrow) {
+  Row32 sources;
   for (int lane = 0; lane < static_cast<int>(warp_size); ++lane) {
-    sources[lane] = shuffle_source(op.modes.variant, lane, distances[lane], controls[lane]).lane;
+    sources[lane] = shuffle_source(Mode, lane, distances[lane], controls[lane]).lane;
   }
+  for (unsigned lane = 0; lane < warp_size; ++lane) narrow[lane] = sources[lane];
+}
+
+Row<std::uint8_t> shuffle_sources(const Warp& warp, const Op& op) {
+  using enum ir::Flag;
+  static const std::array finders = {for_host<find_sources<up>>(), for_host<find_sources<down>>(),
+                                     for_host<find_sources<bfly>>(), for_host<find_sources<idx>>()};
+  const ir::Flag mode = op.modes.variant;
+  Row<std::uint8_t> sources;
+  finders[mode == up     ? 0
+          : mode == down ? 1
+          : mode == bfly ? 2
+                         : 3](warp.row<std::uint32_t>(op.in[1]), warp.row<std::uint32_t>(op.in[2]),
+                              sources.data());
   return sources;
 }
 
@@ -131,12 +146,12 @@ void choose_watches(GridLaunch& launch) {
   if (plan.wants_instruction == nullptr || launch.shuffler || launch.clock) return;
   launch.watches.reserve(launch.program->ops.size());
   for (const Op& op : launch.program->ops) {
-    const bool is_wanted =
-        op.kind == OpKind::fence || op.kind == OpKind::mbarrier ||
-        ((op.begins_instruction || op.ends_instruction) && plan.wants_instruction(plan.self, op.site));
-    launch.watches.push_back(is_wanted                      ? Watch::everything
-                             : op.is_access() && !op.hidden ? Watch::access
-                                                            : Watch::nothing);
+    const bool is_wanted = op.kind == OpKind::fence || op.kind == OpKind::mbarrier ||
+                           ((op.begins_instruction || op.ends_instruction) &&
+                            plan.wants_instruction(plan.self, op.site));
+    launch.watches.push_back(is_wanted                      ? watch_everything
+                             : op.is_access() && !op.hidden ? launch.permits++
+                                                            : watch_nothing);
   }
 }
 
@@ -147,14 +162,21 @@ Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active) {
   if (active == 0 || op.hidden) return active;
   if (op.kind == OpKind::fence) report_sync(warp, op, SyncKind::fence, active);
   if (op.kind == OpKind::mbarrier) return report_mbarrier(warp, op, active);
-  return op.is_access() ? report_own_access(warp, op, active) : active;
+  return op.is_access() ? report_own_access(warp, op, active, nullptr) : active;
 }
 
-Mask report_own_access(const Warp& warp, const Op& op, Mask active) {
+Mask report_own_access(const Warp& warp, const Op& op, Mask active, HeldPermit* permit) {
   const AccessKind kind = op.kind == OpKind::load    ? AccessKind::load
                           : op.kind == OpKind::store ? AccessKind::store
                                                      : AccessKind::atomic;
-  const Mask allowed = report_access(warp, op, op.access, kind, addresses_of(op, warp), active);
+  Permit granted;
+  alignas(64) const Row64 addresses = addresses_of(op, warp);
+  const Mask allowed = report_access(warp, op, op.access, kind, addresses, active, Stage::whole,
+                                     nullptr, permit != nullptr ? &granted : nullptr);
+  if (permit != nullptr && granted.term != Permit::Term::none) {
+    *permit = {granted.first, granted.last,
+               granted.term == Permit::Term::run ? UINT64_MAX : warp.block->phase + 1};
+  }
   for (const unsigned lane : Lanes{active & ~allowed}) {
     for (unsigned result = 0; result < op.outs; ++result) warp.set_result(op, result, lane, 0);
   }
@@ -168,7 +190,8 @@ void report_after(const Warp& warp, const Op& op, Mask arrived, Mask active) {
 }
 
 Mask report_access(const Warp& warp, const Op& op, const Access& access, AccessKind kind,
-                   const Row64& addresses, Mask lanes, Stage stage, const std::uint32_t* sizes) {
+                   const Row64& addresses, Mask lanes, Stage stage, const std::uint32_t* sizes,
+                   Permit* permit) {
   if (warp.observer->access == nullptr) return lanes;
   Mask refused = 0;
   const ReaderContext context{warp, op};
@@ -191,6 +214,7 @@ Mask report_access(const Warp& warp, const Op& op, const Access& access, AccessK
       warp.block->cluster.size() > 1) {
     report_by_space(warp, access.space, event);
   } else {
+    event.permit = permit;
     warp.observer->access(warp.observer->self, event);
   }
   // The observer could not undo this access, and a matrix instruction would make it regardless.

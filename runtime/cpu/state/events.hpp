@@ -11,20 +11,21 @@ void choose_watches(GridLaunch& launch);
 
 inline bool is_watched(const Warp& warp, const Op& op) {
   return warp.is_watched_throughout ||
-         warp.launch->watches[&op - warp.launch->program->ops.data()] != Watch::nothing;
+         warp.launch->watches[&op - warp.launch->program->ops.data()] != watch_nothing;
 }
 
 /// Around an operation that `arrived` reach and `active` run. Accesses and fences are included.
 /// `report_before` and `report_access` return the lanes that the observer lets go on.
 Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active);
 void report_after(const Warp& warp, const Op& op, Mask arrived, Mask active);
-/// The part of `report_before` that is about a load, a store or an atomic.
-Mask report_own_access(const Warp& warp, const Op& op, Mask active);
+/// The part of `report_before` that is about a load, a store or an atomic. The observer may renew
+/// `permit`, which can be null.
+Mask report_own_access(const Warp& warp, const Op& op, Mask active, HeldPermit* permit);
 
 /// `addresses` are in `access.space`, which may be generic.
 Mask report_access(const Warp& warp, const Op& op, const Access& access, AccessKind kind,
                    const Row64& addresses, Mask lanes, Stage stage = Stage::whole,
-                   const std::uint32_t* sizes = nullptr);
+                   const std::uint32_t* sizes = nullptr, Permit* permit = nullptr);
 void report_sync(const Warp& warp, const Op& op, SyncKind kind, Mask lanes,
                  std::uint32_t barrier = 0);
 /// False if the observer refuses it.

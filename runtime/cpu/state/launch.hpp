@@ -58,12 +58,11 @@ struct Warning {
   Fault fault;
 };
 
-/// What an observer is told of an operation.
-enum class Watch : std::uint8_t {
-  nothing,
-  access,  ///< Only the access that it makes, of `OpKind::load`, `store` or `atomic`.
-  everything,
-};
+/// What an observer is told of an operation. Any other value means only the access that it makes,
+/// and is its place in `ThreadBlock::permits`.
+using Watch = std::uint32_t;
+inline constexpr Watch watch_nothing = UINT32_MAX;
+inline constexpr Watch watch_everything = UINT32_MAX - 1;
 
 struct GridLaunch {
   const LoadedModule* module = nullptr;
@@ -94,6 +93,7 @@ struct GridLaunch {
   LaunchPlan plan;
   /// For each operation, if the observer wants only some instructions.
   std::vector<Watch> watches;
+  std::uint32_t permits = 0;
   std::vector<std::uint64_t> chosen_clusters;  ///< By the observer; empty if all are to run.
   void* observer_self = nullptr;     ///< For events about memory, which outlives the launch.
   std::optional<Shuffler> shuffler;  ///< With a schedule seed.

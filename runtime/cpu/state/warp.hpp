@@ -143,6 +143,12 @@ struct Barrier {
   std::uint32_t ayes = 0;      ///< and those whose predicate held.
 };
 
+struct HeldPermit {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  std::uint64_t expiry = 0;  ///< The first `ThreadBlock::phase` in which it no longer holds.
+};
+
 struct ThreadBlock {
   std::uint32_t worker = 0;
   std::uint64_t index = 0;
@@ -160,6 +166,9 @@ struct ThreadBlock {
   std::vector<BulkCopy> incoming;          ///< Copies that signal its mbarriers.
   /// Counts what may end a wait for an mbarrier, or shows that one has ended.
   std::uint32_t progress = 0;
+  /// Counts the blocks that have run here, and the barriers that they have completed.
+  std::uint64_t phase = 0;
+  std::vector<HeldPermit> permits;
   std::shared_ptr<BlockClock> clock;  ///< Null unless it is modelled, and the kernel reads it.
   std::shared_ptr<CompiledBlock> compiled;
   bool has_code = false;  ///< `compiled` is prepared for this launch.

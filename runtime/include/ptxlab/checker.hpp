@@ -66,6 +66,9 @@ struct CheckOptions {
   /// If not 0, about this many blocks run, the first and the last among them. All run if they may
   /// wait for each other.
   std::uint64_t sample_blocks = 0;
+  /// Checks one block after another from the start, with no attempt to show in parallel that there
+  /// is nothing to find. The findings are the same.
+  bool in_order = false;
 };
 
 /// Checks every launch in a context while it lives. A bad access is skipped, so that the launch

@@ -62,6 +62,13 @@ std::optional<InlinedKernel::Position> sole_test(const InlinedKernel& code, cons
   return test;
 }
 
+void set_lanes(cpu::Row32& row, cpu::Mask lanes, SiteId site) {
+  if (lanes == cpu::all_lanes) return row.fill(site);
+  for (unsigned lane = 0; lane < cpu::warp_size; ++lane)
+    row[lane] ^=
+        (row[lane] ^ site) & ((lanes & cpu::lane_bits<cpu::Mask>[lane]) != 0 ? UINT32_MAX : 0);
+}
+
 }  // namespace
 
 std::vector<bool> find_loop_tests(const InlinedKernel& code) {
@@ -110,11 +117,17 @@ std::vector<bool> find_loop_tests(const InlinedKernel& code) {
   return tests;
 }
 
+void BarrierSkips::start(std::uint32_t warps) {
+  warps_.resize(warps);
+  for (Warp& warp : warps_) {
+    warp.worked = warp.tested = 0;
+    warp.barrier.reset();
+  }
+}
+
 void BarrierSkips::on_work(std::uint32_t warp, SiteId site, cpu::Mask lanes) {
   warps_[warp].worked |= lanes;
-  for (unsigned lane = 0; lane < cpu::warp_size; ++lane) {
-    if (cpu::has_lane(lanes, lane)) warps_[warp].work[lane] = site;
-  }
+  set_lanes(warps_[warp].work, lanes, site);
 }
 
 void BarrierSkips::on_loop_test(std::uint32_t warp, SiteId site, cpu::Mask arrived,
@@ -122,7 +135,7 @@ void BarrierSkips::on_loop_test(std::uint32_t warp, SiteId site, cpu::Mask arriv
   Warp& state = warps_[warp];
   state.tested |= arrived;
   state.took_branch = (state.took_branch & ~arrived) | taken;
-  for (const unsigned lane : cpu::Lanes{arrived}) state.test[lane] = site;
+  set_lanes(state.test, arrived, site);
 }
 
 bool BarrierSkips::reaches(SiteId from, SiteId to) {

@@ -19,7 +19,7 @@ class BarrierSkips {
  public:
   BarrierSkips(const InlinedKernel& code, Findings& findings) : code_(code), findings_(findings) {}
 
-  void start(std::uint32_t warps) { warps_.assign(warps, {}); }
+  void start(std::uint32_t warps);
   /// They wrote to shared or global memory, or printed.
   void on_work(std::uint32_t warp, SiteId site, cpu::Mask lanes);
   void on_loop_test(std::uint32_t warp, SiteId site, cpu::Mask arrived, cpu::Mask taken);

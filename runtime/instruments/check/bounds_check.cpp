@@ -5,6 +5,7 @@
 
 #include "ptx/ir/effects.hpp"
 #include "ptx/support/strings.hpp"
+#include "runtime/cpu/host/stray_lanes.hpp"
 #include "runtime/instruments/check/worker_check.hpp"
 #include "runtime/instruments/region_names.hpp"
 
@@ -38,14 +39,17 @@ inline bool WorkerCheck::lies_within(const Access& access, Tag tag, unsigned byt
   if (tag <= mixed_tag) return false;
   const Region& region = regions_[tag];
   return region.space == access.event.space && !region.freed && region.bytes >= bytes &&
-         (stray_lanes(access.event, region.address, region.bytes - bytes) & access.lanes) == 0;
+         (cpu::stray_lanes(access.event.addresses, 0, access.event.bytes, region.address,
+                           region.bytes - bytes) &
+          access.lanes) == 0;
 }
 
 void WorkerCheck::check_bounds(Access& access) {
   const cpu::AccessEvent& event = access.event;
   const unsigned used =
       std::min<unsigned>(std::bit_width(access.intent.used), access.intent.elements);
-  const unsigned bytes = used == access.intent.elements ? event.bytes : used * access.element_bytes();
+  const unsigned bytes =
+      used == access.intent.elements ? event.bytes : used * access.element_bytes();
   const unsigned which = event.kind == AccessKind::load && access.intent.is_async_copy ? 1 : 0;
   const unsigned leader = cpu::first_lane(event.lanes);
 
@@ -61,7 +65,14 @@ void WorkerCheck::check_bounds(Access& access) {
   }
   if (differing == 0) {
     if (tag <= mixed_tag) tag = regions_.at(event.space, event.addresses[leader]);
-    if (lies_within(access, tag, bytes)) return static_cast<void>(access.sole_region = tag);
+    if (lies_within(access, tag, bytes)) {
+      access.sole_region = tag;
+      // In a function's frame, the instruction may stand for other sites too.
+      access.may_be_permitted = fixed != FixedTags::varying && event.permit != nullptr &&
+                                event.kind == AccessKind::load &&
+                                access.site == event.site.instruction;
+      return;
+    }
   }
   if (fixed != FixedTags::varying) lane_regions_.fill(fixed);
   access.regions = lane_regions_.data();
@@ -141,6 +152,14 @@ inline bool WorkerCheck::is_filled(Block& block, const Region& variable) {
   return up_to >= end;
 }
 
+void WorkerCheck::permit(const Access& access, cpu::Permit::Term term) {
+  const Region& region = regions_[access.sole_region];
+  const bool is_written = region.space == AccessSpace::shared ? is_filled(access.owner, region)
+                                                              : !region.written.is_tracked();
+  if (is_written && region.bytes >= access.event.bytes)
+    *access.event.permit = {term, region.address, region.bytes - access.event.bytes};
+}
+
 void WorkerCheck::check_written(Access& access) {
   const cpu::AccessEvent& event = access.event;
   if (access.sole_region != no_tag) {
@@ -175,7 +194,8 @@ void WorkerCheck::check_written_lanes(const Access& access) {
   for (const unsigned lane : Lanes{access.lanes}) {
     const Tag tag = access.region(lane);
     const std::uint64_t address = event.addresses[lane];
-    WrittenBytes& written = event.space == AccessSpace::shared ? access.owner.written : regions_[tag].written;
+    WrittenBytes& written =
+        event.space == AccessSpace::shared ? access.owner.written : regions_[tag].written;
     // A copy may carry a struct's padding along, so it is at fault only if it carries nothing else.
     const std::uint32_t missing = reads ? written.missing(address, event.bytes) & used : 0;
     if (event.kind != AccessKind::load) written.set_aligned(address, event.bytes);

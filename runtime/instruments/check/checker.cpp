@@ -38,14 +38,17 @@ struct ObservingChecker {
                     .passed_limit = LaunchCheck::to_worker<&WorkerCheck::passed_limit>,
                     .transfer = LaunchCheck::to_worker<&WorkerCheck::transfer>,
                     .mbarrier = LaunchCheck::to_worker<&WorkerCheck::mbarrier>,
-.launch_abandoned = callback<&State::start_again>}) {}
+                    .launch_abandoned = callback<&State::start_again>}) {}
 
   /// A trial has memory to itself. One that lasts may be waiting for the caller, so it is given up.
   std::unique_lock<std::mutex> lock_between_trials() {
     constexpr std::chrono::seconds patience{2};
     std::unique_lock lock(mutex);
-    const auto is_between = [&] { return running.empty() || !running.begin()->second.is_on_trial(); };
-    while (!trial_ended.wait_for(lock, patience, is_between)) running.begin()->second.give_up_trials();
+    const auto is_between = [&] {
+      return running.empty() || !running.begin()->second.is_on_trial();
+    };
+    while (!trial_ended.wait_for(lock, patience, is_between))
+      running.begin()->second.give_up_trials();
     return lock;
   }
 

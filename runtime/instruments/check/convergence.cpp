@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "ptx/analysis/dataflow.hpp"
 #include "ptx/ir/effects.hpp"
 
@@ -24,7 +26,11 @@ Actor actor_of(const cpu::WarpId& warp, SiteId site, unsigned lane) {
 }  // namespace
 
 void Convergence::start(std::uint32_t warps) {
-  warps_.assign(warps, {});
+  warps_.resize(warps);
+  for (WarpState& warp : warps_) {
+    warp.waiter.reset();
+    if (std::exchange(warp.follows, false)) warp.undefined.clear();
+  }
   first_arrivals_ = {};
   skips.start(warps);
 }
@@ -43,7 +49,10 @@ void Convergence::on_sync(const cpu::SyncEvent& event, SiteId site) {
 
 void Convergence::check_masks(const cpu::SyncEvent& event, SiteId site) {
   const unsigned leader = first_lane(event.lanes);
-  for (const unsigned lane : Lanes{event.lanes}) {
+  Mask unnamed = 0;
+  for (unsigned lane = 0; lane < cpu::warp_size; ++lane) unnamed |= ~event.masks[lane];
+  const bool is_whole_warp = unnamed == 0 && event.lanes == cpu::all_lanes;
+  for (const unsigned lane : Lanes{is_whole_warp ? 0 : event.lanes}) {
     const Mask mask = event.masks[lane];
     const bool is_named = has_lane(mask, lane);
     if (is_named && ((mask ^ event.masks[leader]) & event.alive) == 0) continue;
@@ -59,6 +68,8 @@ void Convergence::check_masks(const cpu::SyncEvent& event, SiteId site) {
   }
   if (event.sources == nullptr) return;
   WarpState& warp = warps_[event.warp.warp];
+  if (is_whole_warp)
+    return static_cast<void>(std::copy_n(event.sources, cpu::warp_size, warp.sources.begin()));
   for (const unsigned lane : Lanes{event.lanes}) {
     const bool is_present = has_lane(event.lanes, event.sources[lane]);
     warp.sources[lane] = event.sources[lane] + (is_present ? 0 : cpu::warp_size);

@@ -9,7 +9,8 @@ namespace ptxlab::instruments {
 FixedTags::FixedTags(const InlinedKernel& code, const ProvenancePlan& plan, LaunchRegions& regions,
                      const void* parameters)
     : code_(code), plan_(plan), regions_(regions), addresses_(code.size()) {
-  for (const bool may_be_unset : plan.may_be_unset) rows_.push_back(may_be_unset ? no_tag : unknown);
+  for (const bool may_be_unset : plan.may_be_unset)
+    rows_.push_back(may_be_unset ? no_tag : unknown);
   std::vector<SiteId> work;
   for (SiteId site = code.size(); site-- != 0;) {
     if (!plan.steps[site].empty()) work.push_back(site);

@@ -101,12 +101,13 @@ T* GlobalScreen::allocate(std::size_t count) {
 }
 
 void GlobalScreen::narrow(Page& page, unsigned shift) {
-  const std::size_t count = Page::bytes >> shift;
+  if (page.rows != nullptr) shift = std::min<unsigned>(shift, page.shift);
+  const std::uint32_t count = Page::bytes >> shift;
   auto* const stamps = allocate<Stamp>(count);
-  if (page.stamps == nullptr) {
+  if (page.stamps == nullptr && page.rows == nullptr) {
     std::fill_n(stamps, count, 0);
   } else {
-    split_cells(page.stamps, stamps, count, page.shift - shift);
+    for (std::uint32_t cell = 0; cell < count; ++cell) stamps[cell] = page.stamp_at(cell << shift);
   }
   page.stamps = stamps;
   page.shift = shift;
@@ -140,6 +141,20 @@ inline Stamper::Cells GlobalScreen::open(Page& page, Tag tag, std::uint64_t addr
   return {page.stamps, base, page.shift};
 }
 
+inline StampRow* GlobalScreen::open_row(Page& page, Tag tag, std::uint64_t address, unsigned shift,
+                                        bool writes) {
+  if (page.stamps != nullptr) return nullptr;
+  if (page.rows == nullptr) {
+    const std::size_t count = (Page::bytes >> shift) / cpu::half_warp;
+    page.rows = allocate<StampRow>(count);
+    std::fill_n(page.rows, count, StampRow{});
+    page.shift = shift;
+  }
+  if (page.shift != shift) return nullptr;
+  if (writes && !page.is_saved) save(page, tag, address / Page::bytes * Page::bytes);
+  return &page.rows[(address % Page::bytes >> shift) / cpu::half_warp];
+}
+
 bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& halves,
                          const Epochs& epochs, Stamp use, std::uint32_t combination) {
   const bool writes = use != reading;
@@ -162,6 +177,12 @@ bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& h
   bool is_clear = true;
   for (const HalfAccess& half : halves) {
     if (half.lanes == 0) continue;
+    if (half.pattern == HalfAccess::Pattern::contiguous && event.bytes == 1U << shift &&
+        (half.address & ((cpu::half_warp << shift) - 1)) == 0) {
+      StampRow* row = open_row(lock.hold(buffer.stamps->page_at(half.address)), tag, half.address,
+                               shift, writes);
+      if (row != nullptr && stamper.extend(*row, half)) continue;
+    }
     const bool is_in_one_page =
         half.pattern == HalfAccess::Pattern::broadcast ||
         (half.pattern == HalfAccess::Pattern::contiguous &&
@@ -199,7 +220,7 @@ void GlobalScreen::undo() {
     // The host may have written other bytes of the page meanwhile.
     std::byte* const held = cpu::Allocation::host(saved.address);
     for (std::uint32_t i = 0; i < saved.count; ++i) {
-      if (shows_change(saved.page->stamps[(saved.address + i) % Page::bytes >> saved.page->shift]))
+      if (shows_change(saved.page->stamp_at((saved.address + i) % Page::bytes)))
         held[i] = saved.bytes != nullptr ? saved.bytes[i] : std::byte{};
     }
     if (saved.written == nullptr) continue;

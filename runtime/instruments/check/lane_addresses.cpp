@@ -12,17 +12,6 @@ using cpu::lane_bits;
 
 constexpr std::uint64_t ones_if(bool condition) { return condition ? UINT64_MAX : 0; }
 
-void find_strays(const std::uint64_t* addresses, std::uint64_t first, std::uint64_t last,
-                 std::uint64_t low_bits, cpu::Mask* strays) {
-  std::uint64_t found = 0;
-  for (unsigned lane = 0; lane < cpu::warp_size; ++lane) {
-    const std::uint64_t bad =
-        ones_if(addresses[lane] - first > last) | ones_if((addresses[lane] & low_bits) != 0);
-    found |= lane_bits<std::uint64_t>[lane] & bad;
-  }
-  *strays = found;
-}
-
 constexpr auto places_in_half = [] {
   std::array<std::uint64_t, half_warp> places{};
   for (unsigned place = 0; place < half_warp; ++place) places[place] = place;
@@ -52,13 +41,6 @@ void find_halves(const std::uint64_t* addresses, cpu::Mask lanes, std::uint64_t 
 }
 
 }  // namespace
-
-cpu::Mask stray_lanes(const cpu::AccessEvent& event, std::uint64_t first, std::uint64_t last) {
-  static const auto find = cpu::for_host<find_strays>();
-  cpu::Mask strays = 0;
-  find(event.addresses, first, last, event.bytes - 1, &strays);
-  return strays;
-}
 
 Halves halves_of(const cpu::AccessEvent& event, cpu::Mask lanes) {
   static const auto find = cpu::for_host<find_halves>();

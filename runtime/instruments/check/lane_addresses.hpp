@@ -1,4 +1,4 @@
-// Questions about all the addresses of a warp's access at once.
+// The patterns in the addresses of a warp's access.
 #pragma once
 
 #include <array>
@@ -8,9 +8,6 @@
 #include "runtime/events/lanes.hpp"
 
 namespace ptxlab::instruments {
-
-/// The lanes, active or not, whose address is misaligned or not within [first, first + last].
-cpu::Mask stray_lanes(const cpu::AccessEvent& event, std::uint64_t first, std::uint64_t last);
 
 /// Half a warp's part in an access. Each half has its own pattern, since blocks are often 16
 /// threads wide.

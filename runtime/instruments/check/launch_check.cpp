@@ -16,8 +16,9 @@ LaunchCheck::LaunchCheck(const cpu::LaunchEvent& event, std::shared_ptr<const Ch
   // Without a search for races, nothing would show that the order of blocks makes no difference.
   plan_run({.shadows_shared = launch_.checked->has_transfers || volume(event.cluster) > 1,
             .is_serial = event.workers == 1,
-            .rules_out_trials = !is_alone || options.bounds_only || event.is_shuffled ||
-                                event.blocks_may_wait || !launch_.checked->can_be_undone});
+            .rules_out_trials = options.in_order || !is_alone || options.bounds_only ||
+                                event.is_shuffled || event.blocks_may_wait ||
+                                !launch_.checked->can_be_undone});
 }
 
 void LaunchCheck::choose_sample(std::uint64_t wanted) {

@@ -49,7 +49,8 @@ class LaunchCheck {
   std::unordered_map<std::uint32_t, std::vector<bool>> wanted_;
   unsigned trials_ = 0;
   std::optional<Trial> trial_;
-  std::vector<std::unique_ptr<WorkerCheck>> workers_;  ///< Each but the first is made on its thread.
+  std::vector<std::unique_ptr<WorkerCheck>>
+      workers_;  ///< Each but the first is made on its thread.
 };
 
 }  // namespace ptxlab::instruments

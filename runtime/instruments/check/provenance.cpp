@@ -73,11 +73,11 @@ TagRow Provenance::from_sources(const ProvenancePlan::Step& step,
       if ((holds[lane] != 0) == condition.negated) result[lane] = other[lane];
     }
   } else if (step.rule == Rule::difference) {
-    fold(result, read(step.sources[1], site, tags), [](Tag a, Tag b) { return tag_of_difference(a, b); });
+    fold(result, read(step.sources[1], site, tags),
+         [](Tag a, Tag b) { return tag_of_difference(a, b); });
   } else {
     for (const ProvenancePlan::Source& source : std::span(step.sources).subspan(1)) {
-      fold(result, read(source, site, tags),
-           [](Tag a, Tag b) { return tag_of_sum(a, b); });
+      fold(result, read(source, site, tags), [](Tag a, Tag b) { return tag_of_sum(a, b); });
     }
     if (step.rule == Rule::scramble) {
       for (Tag& tag : result) tag = tag == no_tag ? no_tag : mixed_tag;

@@ -63,12 +63,15 @@ class FixedTags {
   [[nodiscard]] Tag of_row(std::uint32_t row) const { return rows_[row]; }
   [[nodiscard]] Tag of(const ProvenancePlan::Source& source, SiteId site) const;
   /// `which` is as in `ProvenancePlan::addresses`.
-  [[nodiscard]] Tag of_address(SiteId site, unsigned which) const { return addresses_[site][which]; }
+  [[nodiscard]] Tag of_address(SiteId site, unsigned which) const {
+    return addresses_[site][which];
+  }
   [[nodiscard]] bool change_at(SiteId site) const;
 
  private:
   static constexpr Tag unknown = varying - 1;
-  [[nodiscard]] Tag result_of(const ProvenancePlan::Step& step, SiteId site, const void* parameters);
+  [[nodiscard]] Tag result_of(const ProvenancePlan::Step& step, SiteId site,
+                              const void* parameters);
 
   const InlinedKernel& code_;
   const ProvenancePlan& plan_;
@@ -86,7 +89,8 @@ constexpr Tag tag_of_difference(Tag a, Tag b) {
 /// Runs a plan during one launch. `tags` are one warp's rows.
 class Provenance {
  public:
-  Provenance(const InlinedKernel& code, const ProvenancePlan& plan, const FixedTags& fixed, LaunchRegions& regions)
+  Provenance(const InlinedKernel& code, const ProvenancePlan& plan, const FixedTags& fixed,
+             LaunchRegions& regions)
       : code_(code), plan_(plan), fixed_(fixed), regions_(regions) {}
 
   void after(const cpu::InstructionEvent& event, SiteId site, TagRow* tags);

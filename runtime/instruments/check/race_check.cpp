@@ -100,9 +100,8 @@ void WorkerCheck::search(const Access& access, cpu::Mask lanes, Plane plane) {
   if (event.stage == cpu::Stage::landed) return;
   for (const Conflict& conflict : conflicts_) {
     if (is_harmless(access, conflict)) continue;
-    report_race(
-        {access.actor(conflict.lane), describe(event), access.region(conflict.lane), plane},
-        conflict);
+    report_race({access.actor(conflict.lane), describe(event), access.region(conflict.lane), plane},
+                conflict);
   }
 }
 

@@ -64,6 +64,7 @@ std::optional<Finding> find_unwritten(const Region& from, const cpu::CopyEvent& 
 
 void WrittenBytes::reset(std::uint64_t address, std::uint64_t bytes, bool is_contended) {
   is_contended_ = is_contended;
+  first_gap_ = address;
   base_ = address / 64 * 64;
   words_.assign((address + bytes - base_ + 63) / 64, 0);
 }
@@ -76,9 +77,15 @@ void WrittenBytes::set(std::uint64_t address, std::uint64_t bytes, bool written)
       set_bits(address, bits);
     } else {
       words_[(address - base_) / 64] &= ~bits;
+      first_gap_ = std::min(first_gap_, address);
     }
     address += count;
   }
+}
+
+void WrittenBytes::drop_if_full(std::uint64_t address, std::uint64_t bytes) {
+  if (is_tracked() && (first_gap_ = find(false, first_gap_, address + bytes)) == address + bytes)
+    *this = {};
 }
 
 void WrittenBytes::set_all(const cpu::AccessEvent& event, const Halves& halves) {
@@ -216,6 +223,8 @@ LaunchRegions::LaunchRegions(Allocations& allocations, const ir::Module& module,
                   sizeof value);
       const Tag tag = at(AccessSpace::global, value);
       if (tag == no_tag) continue;
+      Region& buffer = (*this)[tag];
+      buffer.written.drop_if_full(buffer.address, buffer.bytes);
       entries_[tag].name = buffer_name(signature, parameter_names, i, byte);
     }
   }
@@ -253,15 +262,15 @@ Tag LaunchRegions::at(AccessSpace space, std::uint64_t address) {
     const Region& region = (*this)[latest_];
     if (region.space == space && region.holds(address, 1) && !region.freed) return latest_;
   }
-  const Tag tag =
-      space == AccessSpace::global ? global_at(address) : near(space, address);
+  const Tag tag = space == AccessSpace::global ? global_at(address) : near(space, address);
   if (tag == no_tag || !(*this)[tag].holds(address, 1)) return no_tag;
   return latest_ = tag;
 }
 
 Tag LaunchRegions::near(AccessSpace space, std::uint64_t address) {
   if (space == AccessSpace::global) {
-    const auto lock = mutex_ != nullptr ? std::unique_lock(*mutex_) : std::unique_lock<std::mutex>();
+    const auto lock =
+        mutex_ != nullptr ? std::unique_lock(*mutex_) : std::unique_lock<std::mutex>();
     return tag_of(allocations_.nearest(address));
   }
   const auto after = by_address_.upper_bound({space, address});

@@ -39,6 +39,8 @@ class WrittenBytes {
   /// The first byte from `address` on that is `written`, or is not; at most `end`.
   [[nodiscard]] std::uint64_t find(bool written, std::uint64_t address, std::uint64_t end) const;
   [[nodiscard]] bool is_tracked() const { return !words_.empty(); }
+  /// Stops tracking the range, which must be the whole of it, if all has been written.
+  void drop_if_full(std::uint64_t address, std::uint64_t bytes);
   /// Those that hold the bits of a range, to save or restore them.
   std::span<std::uint64_t> words_of(std::uint64_t address, std::uint64_t bytes) {
     return {&words_[(address - base_) / 64], (address % 64 + bytes + 63) / 64};
@@ -59,6 +61,7 @@ class WrittenBytes {
   }
 
   std::uint64_t base_ = 0;
+  std::uint64_t first_gap_ = 0;  ///< Or any address before it.
   bool is_contended_ = false;
   mutable std::vector<std::uint64_t> words_;
 };

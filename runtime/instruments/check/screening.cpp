@@ -7,7 +7,8 @@ namespace {
 Stamp use_of(const cpu::AccessEvent& event) {
   if (event.kind == cpu::AccessKind::load) return reading;
   if (event.kind == cpu::AccessKind::store || event.ordering == cpu::Ordering::weak) return writing;
-  const bool is_narrow = event.scope == cpu::Scope::block && event.space == cpu::AccessSpace::global;
+  const bool is_narrow =
+      event.scope == cpu::Scope::block && event.space == cpu::AccessSpace::global;
   return is_narrow ? updating | exclusive : updating;
 }
 
@@ -39,10 +40,14 @@ inline void WorkerCheck::screen_region(Access& access, Stamp use) {
   const Tag tag = access.sole_region;
   const cpu::AccessEvent& event = access.event;
   if (event.space == cpu::AccessSpace::shared) {
-    if (const Region& region = regions_[tag]; shared_screen_->needs_stamps(region, use))
+    if (const Region& region = regions_[tag]; shared_screen_->needs_stamps(region, use)) {
       shared_screen_->stamp(region, event, access.halves(), use);
-  } else if ((use != reading || global_screen_->needs_stamps_to_read(tag)) &&
-             !global_screen_->stamp(tag, event, access.halves(), access.block.epochs, use,
+    } else if (access.may_be_permitted) {
+      permit(access, cpu::Permit::Term::barrier);
+    }
+  } else if (use == reading && !global_screen_->needs_stamps_to_read(tag)) {
+    if (access.may_be_permitted) permit(access, cpu::Permit::Term::run);
+  } else if (!global_screen_->stamp(tag, event, access.halves(), access.block.epochs, use,
                                     access.intent.combination)) {
     *event.refused |= event.lanes;
     return;

@@ -39,10 +39,9 @@ void SharedScreen::stamp(const Region& region, const cpu::AccessEvent& event, co
   const unsigned shift = std::min<unsigned>(std::countr_zero(event.bytes), variable.shift);
   if (variable.stamps.empty() || shift != variable.shift) {
     std::vector<Stamp> narrow((variable.bytes >> shift) + 2 * cpu::half_warp);
-    if (!variable.stamps.empty()) {
-      split_cells(&variable.stamps[cpu::half_warp], &narrow[cpu::half_warp],
-                  variable.bytes >> shift, variable.shift - shift);
-    }
+    for (std::size_t i = 0; !variable.stamps.empty() && i < variable.bytes >> shift; ++i)
+      narrow[cpu::half_warp + i] =
+          variable.stamps[cpu::half_warp + (i >> (variable.shift - shift))];
     variable.stamps = std::move(narrow);
     variable.shift = shift;
   }

@@ -48,8 +48,4 @@ bool Stamper::stamp(const Cells& cells, const cpu::AccessEvent& event,
   return is_clear;
 }
 
-void split_cells(const Stamp* wide, Stamp* narrow, std::size_t narrow_count, unsigned difference) {
-  for (std::size_t i = 0; i < narrow_count; ++i) narrow[i] = wide[i >> difference];
-}
-
 }  // namespace ptxlab::instruments

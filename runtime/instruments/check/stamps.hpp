@@ -35,6 +35,16 @@ struct Epochs {
   Stamp length = 0;  ///< Of one epoch's run.
 };
 
+/// The stamps of 16 cells, where half a warp has used them in the order of its lanes.
+struct StampRow {
+  Stamp first = 0;
+  cpu::Mask lanes = 0;
+
+  [[nodiscard]] Stamp operator[](unsigned cell) const {
+    return cpu::has_lane(lanes, cell) ? first + cell * stamp_step : 0;
+  }
+};
+
 /// Leaves the stamps of one access. Each function returns false if that may be a race, and then
 /// leaves the cells in question as they were.
 class Stamper {
@@ -68,6 +78,20 @@ class Stamper {
   [[nodiscard]] bool stamp(const Cells& cells, const cpu::AccessEvent& event,
                            const HalfAccess& half) const;
 
+  /// The same for a contiguous half that lies exactly on `row`, if the result is such a row too.
+  /// False means only that it has not been done.
+  [[nodiscard]] bool extend(StampRow& row, const HalfAccess& half) const {
+    const unsigned first = cpu::first_lane(half.lanes) / cpu::half_warp * cpu::half_warp;
+    const Stamp own = lane_0_ + first * stamp_step;
+    Stamp clashes = 0;
+    const Stamp result = row.lanes == 0 ? own : after(row.first, own, clashes);
+    if ((row.lanes != 0 && row.lanes != half.lanes >> first) || clashes != 0 ||
+        (result ^ own) >= stamp_step)
+      return false;
+    row = {result, half.lanes >> first};
+    return true;
+  }
+
  private:
   /// It has no branches, so that a loop over lanes is vectorised.
   [[nodiscard]] Stamp after(Stamp old, Stamp own, Stamp& clashes) const {
@@ -81,7 +105,8 @@ class Stamper {
     const Stamp is_free = is_empty | is_past;
 
     const Stamp differing = (old_flags ^ flags) & (writing | ~is_current);
-    const Stamp unshared = ones_if((flags & writing) == writing) | (flags & exclusive & ~is_current);
+    const Stamp unshared =
+        ones_if((flags & writing) == writing) | (flags & exclusive & ~is_current);
     const Stamp clash = ones_if((differing | unshared) != 0) & ~(is_free | is_own);
     clashes |= clash;
 
@@ -97,8 +122,5 @@ class Stamper {
   Epochs epochs_;
   Stamp lane_0_ = writing;
 };
-
-/// Copies stamps into cells that are `1 << difference` times narrower.
-void split_cells(const Stamp* wide, Stamp* narrow, std::size_t narrow_count, unsigned difference);
 
 }  // namespace ptxlab::instruments

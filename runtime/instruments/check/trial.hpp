@@ -24,8 +24,9 @@ struct Caution {
   /// barriers. Such accesses leave no stamps, except in the regions at these addresses.
   std::set<std::uint64_t> stamped_regions;
   bool stamps_everything = false;
-  bool shadows_shared = false;  ///< More than `__syncthreads` orders its accesses, if anything does.
-  bool is_serial = false;       ///< Its results depend on the order of its atomics.
+  bool shadows_shared =
+      false;               ///< More than `__syncthreads` orders its accesses, if anything does.
+  bool is_serial = false;  ///< Its results depend on the order of its atomics.
   bool rules_out_trials = false;
 
   [[nodiscard]] bool stamps(const Region& region) const {
@@ -43,7 +44,16 @@ class StampedBuffer {
     std::atomic<bool> is_locked = false;
     bool is_saved = false;
     std::uint8_t shift = 0;
+    /// It starts with rows, which take an eighth of the room, and changes to stamps if it must.
+    StampRow* rows = nullptr;
     Stamp* stamps = nullptr;
+
+    [[nodiscard]] Stamp stamp_at(std::uint32_t offset) const {
+      const std::uint32_t cell = offset >> shift;
+      return stamps != nullptr ? stamps[cell]
+             : rows != nullptr ? rows[cell / cpu::half_warp][cell % cpu::half_warp]
+                               : 0;
+    }
   };
 
   explicit StampedBuffer(const Region& region);

@@ -52,9 +52,13 @@ CheckedCode::CheckedCode(std::shared_ptr<const ObservedModule> module, std::uint
   }
 }
 
-CheckedLaunch::CheckedLaunch(const cpu::LaunchEvent& begun, std::shared_ptr<const CheckedCode> kernel,
-                Allocations& allocations, std::mutex& their_mutex, const CheckOptions& options)
-    : event(begun), checked(std::move(kernel)), mutex(their_mutex), bounds_only(options.bounds_only),
+CheckedLaunch::CheckedLaunch(const cpu::LaunchEvent& begun,
+                             std::shared_ptr<const CheckedCode> kernel, Allocations& allocations,
+                             std::mutex& their_mutex, const CheckOptions& options)
+    : event(begun),
+      checked(std::move(kernel)),
+      mutex(their_mutex),
+      bounds_only(options.bounds_only),
       regions(allocations, checked->code.module(), event, options.parameter_names),
       tags(checked->code, checked->plan, regions, event.parameters) {}
 
@@ -70,7 +74,8 @@ cpu::Mask WorkerCheck::Access::distinct() const {
   return event.lanes & ~(repeats & repeats >> 1);
 }
 
-WorkerCheck::WorkerCheck(const CheckedLaunch& launch, Trial* trial, std::uint32_t worker, std::uint32_t workers)
+WorkerCheck::WorkerCheck(const CheckedLaunch& launch, Trial* trial, std::uint32_t worker,
+                         std::uint32_t workers)
     : checked_(launch.checked.get()),
       code_(checked_->code),
       mutex_(launch.mutex),
@@ -194,7 +199,8 @@ void WorkerCheck::access_at(const cpu::AccessEvent& event, SiteId site, Block& b
                 block,
                 event.owner == event.warp.block ? block : *blocks_.at(event.owner),
                 event.lanes};
-  if (site != event.site.instruction) latest_frames_[event.site.function] = site - event.site.instruction;
+  if (site != event.site.instruction)
+    latest_frames_[event.site.function] = site - event.site.instruction;
   if (event.kind != cpu::AccessKind::load && event.space <= AccessSpace::shared &&
       event.stage != cpu::Stage::landed) {
     block.convergence.skips.on_work(event.warp.warp, site, event.lanes);
@@ -207,6 +213,8 @@ void WorkerCheck::access_at(const cpu::AccessEvent& event, SiteId site, Block& b
       *event.refused |= event.lanes & ~access.lanes;
     }
   }
+  if (event.space == AccessSpace::constant && access.may_be_permitted)
+    permit(access, cpu::Permit::Term::run);
   if (bounds_only_ || event.space > AccessSpace::shared || access.lanes == 0) return;
   if (is_screened(event.space)) return screen(access);
   if (event.stage != cpu::Stage::landed) check_written(access);

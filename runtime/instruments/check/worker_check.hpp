@@ -48,7 +48,8 @@ struct CheckedLaunch {
 class WorkerCheck {
  public:
   /// `trial` may be null. It is worker number `worker` of `workers`.
-  WorkerCheck(const CheckedLaunch& launch, Trial* trial, std::uint32_t worker, std::uint32_t workers);
+  WorkerCheck(const CheckedLaunch& launch, Trial* trial, std::uint32_t worker,
+              std::uint32_t workers);
 
   void begin_block(const cpu::BlockEvent& event);
   void end_block(const cpu::BlockEvent& event);
@@ -74,7 +75,7 @@ class WorkerCheck {
     WrittenBytes written;
     std::vector<std::uint32_t> written_up_to;  ///< By slot: an address with no gap before it.
     Epochs epochs;                             ///< For global memory, in a trial.
-    std::uint32_t partial_barriers = 0;  ///< A bit for each at which not all the block waits.
+    std::uint32_t partial_barriers = 0;        ///< A bit for each at which not all the block waits.
     std::vector<TagRow> tags;
     std::vector<Accumulators> accumulators;
     BlockAsync async;
@@ -86,10 +87,11 @@ class WorkerCheck {
     SiteId site;
     const Intent& intent;
     Block& block;
-    Block& owner;     ///< Of the shared memory.
-    cpu::Mask lanes;  ///< Those that have passed so far.
-    Tag sole_region = no_tag;  ///< Set if all lanes are in bounds, and in the same region.
-    const Tag* regions = nullptr;  ///< Each lane's, unless they are all `sole_region`.
+    Block& owner;                   ///< Of the shared memory.
+    cpu::Mask lanes;                ///< Those that have passed so far.
+    Tag sole_region = no_tag;       ///< Set if all lanes are in bounds, and in the same region.
+    const Tag* regions = nullptr;   ///< Each lane's, unless they are all `sole_region`.
+    bool may_be_permitted = false;  ///< It is a load that would be treated alike in any warp.
     std::optional<Halves> known_halves;
 
     [[nodiscard]] Tag region(unsigned lane) const {
@@ -137,7 +139,8 @@ class WorkerCheck {
 
   /// A trial has the allocations to itself.
   [[nodiscard]] std::unique_lock<std::mutex> lock_allocations_if(bool is_needed) const {
-    return is_needed && trial_ == nullptr ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+    return is_needed && trial_ == nullptr ? std::unique_lock(mutex_)
+                                          : std::unique_lock<std::mutex>();
   }
 
   void after_instruction_at(const cpu::InstructionEvent& event, SiteId site, Block& block);
@@ -148,6 +151,8 @@ class WorkerCheck {
   bool check_lane(Access& access, unsigned lane, unsigned bytes);
   std::string describe_stray(const Access& access, unsigned lane, unsigned bytes, Tag& region);
   bool is_filled(Block& block, const Region& variable);
+  /// For loads that need no check but of their bounds, if nothing in the region is unwritten.
+  void permit(const Access& access, cpu::Permit::Term term);
   void check_written(Access& access);
   void check_written_lanes(const Access& access);
   void note_unwritten_read(cpu::AccessSpace space);
@@ -200,7 +205,7 @@ class WorkerCheck {
   const FixedTags& fixed_tags_;
   Provenance provenance_;
   Findings findings_;
-  TagRow lane_regions_{};  ///< Of the current access.
+  TagRow lane_regions_{};                      ///< Of the current access.
   std::optional<GlobalScreen> global_screen_;  ///< These take the place of shadows in a trial.
   std::optional<SharedScreen> shared_screen_;
 
