@@ -16,10 +16,12 @@
 #include "runtime/cpu/program/program.hpp"
 #include "runtime/cpu/state/output.hpp"
 #include "runtime/cpu/state/shuffler.hpp"
+#include "runtime/cpu/state/warp.hpp"
 
 namespace ptxlab::cpu {
 
 class KernelCode;
+class KernelVersions;
 struct ClockModel;
 
 /// What the launches of one context have in common.
@@ -67,7 +69,7 @@ inline constexpr Watch watch_everything = UINT32_MAX - 1;
 struct GridLaunch {
   const LoadedModule* module = nullptr;
   const Program* program = nullptr;
-  std::shared_ptr<KernelCode> code;  ///< Null if it must be interpreted.
+  std::shared_ptr<KernelVersions> versions;  ///< Null if it must be interpreted.
   std::uint32_t kernel = 0;
   Index3 grid;
   Index3 block;
@@ -94,6 +96,8 @@ struct GridLaunch {
   /// For each operation, if the observer wants only some instructions.
   std::vector<Watch> watches;
   std::uint32_t permits = 0;
+  std::shared_ptr<KernelCode> code;
+  std::vector<Range> argument_ranges;  ///< The allocation of each pointer that `code` knows of.
   std::vector<std::uint64_t> chosen_clusters;  ///< By the observer; empty if all are to run.
   void* observer_self = nullptr;     ///< For events about memory, which outlives the launch.
   std::optional<Shuffler> shuffler;  ///< With a schedule seed.
