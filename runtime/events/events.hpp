@@ -324,6 +324,12 @@ struct AllocationEvent {
   const char* name = "";  ///< Of a module's variable.
 };
 
+/// The addresses [first, end).
+struct Gap {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+};
+
 /// A copy or fill that the host asked for. `source` is 0 for a fill.
 struct CopyEvent {
   std::uint64_t destination = 0;
@@ -439,6 +445,8 @@ struct Instruments {
   void (*leave_client_call)(const char* call, int code, const char* code_name, const char* cause);
   /// Makes the clock registers follow the cycles of the GPU that the device now poses as.
   CUresult (*set_modelled_clock)(CUcontext context, bool is_modelled);
+  /// The addresses around one that are in no live allocation; none if that one is.
+  Gap (*find_gap)(std::uint64_t address);
 };
 
 using InstrumentsEntry = const Instruments* (*)(std::uint32_t version);

@@ -33,7 +33,8 @@ void Arguments::load() {
     } else if (argument.value) {
       values_.push_back(ir_.getIntN(bits, *argument.value));
     } else {
-      if (argument.is_pointer) buffer.size = ir_.invariant(wide, ranges, range + sizeof(Range::begin));
+      if (argument.is_pointer)
+        buffer.size = ir_.invariant(wide, ranges, range + sizeof(Range::begin));
       values_.push_back(ir_.invariant(ir_.getIntNTy(bits), parameters, argument.offset));
       ir_.facts.assume(values_.back(), {Fact::unknown(bits).range, argument.zeros});
     }

@@ -227,8 +227,7 @@ class MemoryStep {
       IrValue offsets =
           is_global() ? addresses : ir_.CreateTrunc(addresses, Ir::row_of(ir_.getInt32Ty()));
       if (op_.kind == OpKind::load) {
-        const LaneValue harmless =
-            lanes_of(ir_, is_global() ? begin() : ir_.getInt32(0));
+        const LaneValue harmless = lanes_of(ir_, is_global() ? begin() : ir_.getInt32(0));
         offsets = vector_of(ir_, blend(ir_, step_.active, lanes_of(ir_, offsets), harmless));
       }
       return body({base(), offsets});
@@ -445,7 +444,8 @@ class MemoryStep {
   Transfer transfer_;
   Space space_;
   LaneValue address_;
-  const Buffer* buffer_ = nullptr;  ///< Where a global address most likely points, if that is known.
+  const Buffer* buffer_ =
+      nullptr;  ///< Where a global address most likely points, if that is known.
 };
 
 }  // namespace

@@ -56,6 +56,8 @@ bool find_allocation(std::uint64_t address, AllocationEvent* allocation) {
   return found.has_value();
 }
 
+Gap find_gap(std::uint64_t address) { return DeviceMemory::instance().gap_around(address); }
+
 CUresult set_gpu_model(const char* name) {
   return catching([&] {
     try {
@@ -80,7 +82,7 @@ constexpr Instruments instruments = {
     explain,           set_observer,       set_limits,      set_output,      Context::cancel_all,
     set_gpu_model,     set_device_threads, device_threads,  vector_isa_name, choose_engine,
     tier_counts,       set_schedule_seed,  find_allocation, progress,        enter_client_call,
-    leave_client_call, set_modelled_clock};
+    leave_client_call, set_modelled_clock, find_gap};
 
 }  // namespace
 }  // namespace ptxlab::cpu

@@ -153,6 +153,15 @@ std::optional<Allocation> DeviceMemory::find(std::uint64_t address) const {
   return found->second;
 }
 
+Gap DeviceMemory::gap_around(std::uint64_t address) const {
+  const std::shared_lock lock(mutex_);
+  const auto after = allocations_.upper_bound(address);
+  Gap gap{0, after != allocations_.end() ? after->first : UINT64_MAX};
+  if (after != allocations_.begin())
+    gap.first = std::prev(after)->first + std::prev(after)->second.bytes;
+  return gap.first <= address ? gap : Gap{};
+}
+
 bool DeviceMemory::is_padding(std::uint64_t address) const {
   const std::shared_lock lock(mutex_);
   const auto after = allocations_.upper_bound(address);

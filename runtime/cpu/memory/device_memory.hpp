@@ -60,6 +60,8 @@ class DeviceMemory {
   void release(std::uint64_t address, bool quarantine = false);
 
   [[nodiscard]] std::optional<Allocation> find(std::uint64_t address) const;
+  /// Empty if `address` is in an allocation.
+  [[nodiscard]] Gap gap_around(std::uint64_t address) const;
   [[nodiscard]] bool is_padding(std::uint64_t address) const;
   [[nodiscard]] std::vector<Allocation> owned_by(const void* owner) const;
   [[nodiscard]] bool is_reserved(std::uint64_t address) const {

@@ -136,7 +136,7 @@ class Interpreter {
       const Block& block = program_.blocks[group.position];
       const Op* const end = program_.ops.data() + block.end;
       if constexpr (Observed) {
-        if (!warp_.is_watched_throughout) {
+        if (is_watched_in_part(warp_)) {
           watch_body(block, group.lanes);
         } else if (!observe_body(block, group)) {
           return;

@@ -50,7 +50,7 @@ void prepare_block(ThreadBlock& block, GridLaunch& launch, std::uint32_t worker,
   // What an earlier run left here depends on its workers, and must not sway a checker's findings.
   if (launch.settings.guards_memory()) {
     block.shared = {};
-    for (Warp& warp : block.warps) warp.local = {};
+    for (Warp& warp : block.warps) warp.local = warp.registers = {};
   }
   block.shared.grow_to(launch.shared_bytes() + widest_window);
   block.warps.resize(launch.thread_indices.size());
@@ -122,7 +122,7 @@ void start_warps(ThreadBlock& block, bool compiled) {
     warp.is_compiled = compiled;
     warp.resume_at = none;
     warp.has_polled = false;
-    warp.is_watched_throughout = launch.watches.empty();
+    warp.is_watched_throughout = false;
     warp.failed_wait = nullptr;
     warp.owes_cluster_wait = false;
     for (const ValueId id : program.read_before_written) {

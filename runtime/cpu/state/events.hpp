@@ -9,8 +9,12 @@ namespace ptxlab::cpu {
 /// Asks the observer which instructions it wants, and fills in `launch.watches`.
 void choose_watches(GridLaunch& launch);
 
+inline bool is_watched_in_part(const Warp& warp) {
+  return !warp.launch->watches.empty() && !warp.is_watched_throughout;
+}
+
 inline bool is_watched(const Warp& warp, const Op& op) {
-  return warp.is_watched_throughout ||
+  return !is_watched_in_part(warp) ||
          warp.launch->watches[&op - warp.launch->program->ops.data()] != watch_nothing;
 }
 

@@ -69,6 +69,7 @@ struct BlockAsync {
   struct Tile {
     Mark mark = 0;
     cpu::TensorBox box;
+    std::uint64_t number = 0;  ///< Later copies have higher ones.
   };
   /// Work on the block's shared memory that its own threads do not do themselves.
   struct Use {
@@ -82,6 +83,7 @@ struct BlockAsync {
   std::map<std::uint32_t, Groups> product_groups;        ///< By warp.
   std::map<std::uint64_t, Tile> tiles;                   ///< By their first address.
   std::map<std::pair<SiteId, std::uint64_t>, Use> uses;  ///< The latest of each agent or warp.
+  std::uint64_t tiles_copied = 0;
   Knowledge known_at_exit;
   Actor last_exit;
 };

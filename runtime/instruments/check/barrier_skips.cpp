@@ -162,8 +162,7 @@ bool BarrierSkips::lies_beyond(SiteId work, SiteId barrier) {
   if (code_.frame_of(work).root != 0 || reaches(work, barrier)) return false;
   const auto [copies, is_new] = copies_.try_emplace(barrier);
   for (SiteId site = 0; is_new && site < code_.size(); ++site) {
-    if (is_aligned_barrier(code_.instruction(site)) && are_copies(site, barrier))
-      copies->second.push_back(site);
+    if (code_.is_aligned_barrier(site) && are_copies(site, barrier)) copies->second.push_back(site);
   }
   if (std::ranges::any_of(copies->second, [&](SiteId copy) { return reaches(work, copy); }))
     return false;
@@ -194,7 +193,7 @@ void BarrierSkips::on_arrival(const cpu::SyncEvent& event, SiteId barrier) {
   Warp& warp = warps_[event.warp.warp];
   const cpu::Mask worked = std::exchange(warp.worked, 0) & ~event.alive;
   const cpu::Mask tested = std::exchange(warp.tested, 0) & ~event.alive;
-  if (!is_aligned_barrier(code_.instruction(barrier)) || code_.frame_of(barrier).root != 0) return;
+  if (!code_.is_aligned_barrier(barrier) || code_.frame_of(barrier).root != 0) return;
   const std::optional<SiteId> previous = std::exchange(warp.barrier, barrier);
   cpu::Mask went_on = 0;
   cpu::Mask left = 0;

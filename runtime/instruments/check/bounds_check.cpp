@@ -35,13 +35,24 @@ std::uint32_t bytes_of(std::uint8_t chosen, unsigned elements, unsigned element_
 
 }  // namespace
 
-inline bool WorkerCheck::lies_within(const Access& access, Tag tag, unsigned bytes) const {
+inline bool WorkerCheck::lies_within(Access& access, Tag tag, unsigned bytes) const {
+  const cpu::AccessEvent& event = access.event;
   if (tag <= mixed_tag) return false;
   const Region& region = regions_[tag];
-  return region.space == access.event.space && !region.freed && region.bytes >= bytes &&
-         (cpu::stray_lanes(access.event.addresses, 0, access.event.bytes, region.address,
-                           region.bytes - bytes) &
-          access.lanes) == 0;
+  if (region.space != event.space || region.freed || region.bytes < bytes) return false;
+  const std::uint64_t last = region.bytes - bytes;
+  // Stamps need the patterns anyway, and within a pattern the two ends speak for all.
+  const auto ends_fit = [&](const HalfAccess& half) {
+    if (half.lanes == 0) return true;
+    const std::uint64_t low = event.addresses[cpu::first_lane(half.lanes)] - region.address;
+    const std::uint64_t high = event.addresses[std::bit_width(half.lanes) - 1] - region.address;
+    return half.pattern != HalfAccess::Pattern::scattered && std::max(low, high) <= last &&
+           (half.address & (event.bytes - 1)) == 0;
+  };
+  if (trial_ != nullptr && ends_fit(access.halves()[0]) && ends_fit(access.halves()[1]))
+    return true;
+  return (cpu::stray_lanes(event.addresses, 0, event.bytes, region.address, last) & event.lanes) ==
+         0;
 }
 
 void WorkerCheck::check_bounds(Access& access) {
@@ -82,6 +93,7 @@ void WorkerCheck::check_bounds(Access& access) {
     for (const unsigned lane : Lanes{access.distinct()}) agree &= has_tag(lane);
     if (agree) return static_cast<void>(access.sole_region = tag);
   }
+  access.known_halves.reset();
   for (const unsigned lane : Lanes{event.lanes}) {
     if (!check_lane(access, lane,
                     event.sizes != nullptr ? std::min(event.sizes[lane], bytes) : bytes)) {
@@ -173,12 +185,6 @@ void WorkerCheck::check_written(Access& access) {
   check_written_lanes(access);
 }
 
-/// What shared memory holds before it is written depends on which block the worker ran last.
-void WorkerCheck::note_unwritten_read(AccessSpace space) {
-  if (trial_ != nullptr && space == AccessSpace::shared && !trial_->caution().is_serial)
-    trial_->abandon_for(&Caution::is_serial);
-}
-
 void WorkerCheck::check_written_lanes(const Access& access) {
   const cpu::AccessEvent& event = access.event;
   const Intent& intent = access.intent;
@@ -199,7 +205,7 @@ void WorkerCheck::check_written_lanes(const Access& access) {
     // A copy may carry a struct's padding along, so it is at fault only if it carries nothing else.
     const std::uint32_t missing = reads ? written.missing(address, event.bytes) & used : 0;
     if (event.kind != AccessKind::load) written.set_aligned(address, event.bytes);
-    if (missing != 0) note_unwritten_read(event.space);
+    if (missing != 0 && event.space == AccessSpace::shared) note_leftovers();
     if ((missing & computed) == 0 && missing != used) continue;
 
     if (Finding* finding =

@@ -20,7 +20,7 @@ struct ObservingChecker {
 
   ObservingChecker(const Context& context, CheckOptions check_options)
       : options(std::move(check_options)),
-        allocations(detail::instruments_of(context.driver(), "checking").find_allocation),
+        allocations(detail::instruments_of(context.driver(), "checking")),
         attachment(context, "checking",
                    {.self = this,
                     .guards_memory = true,

@@ -114,9 +114,7 @@ void Convergence::check_within_warp(const cpu::SyncEvent& event, SiteId site) {
 /// CUDA requires a whole block to reach the same `__syncthreads`. PTX lets warps meet from
 /// different places, so this needs a source, and leaves barriers with a thread count alone.
 void Convergence::check_across_warps(const cpu::SyncEvent& event, SiteId site) {
-  if (event.threads != 0 || event.lanes != event.alive ||
-      !is_aligned_barrier(code_.instruction(site)))
-    return;
+  if (event.threads != 0 || event.lanes != event.alive || !code_.is_aligned_barrier(site)) return;
   std::optional<Actor>& first = first_arrivals_[event.barrier];
   const Actor actor = actor_of(event.warp, site, first_lane(event.lanes));
   if (!first) first = actor;

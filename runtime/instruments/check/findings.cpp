@@ -26,8 +26,8 @@ Findings::Line Findings::line_of(SiteId site) const {
 }
 
 Finding* Findings::add(const Key& key) {
-  if (trial_ != nullptr) {
-    trial_->abandon_for(&Caution::rules_out_trials);
+  if (trial_ != nullptr && !trial_->caution().is_serial) {
+    trial_->abandon_for(&Caution::is_serial);
     return nullptr;
   }
   const auto [known, is_new_pair] =

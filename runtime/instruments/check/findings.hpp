@@ -31,7 +31,7 @@ class Findings {
     unsigned weight = 0;  ///< A weightier occurrence is described in place of the first.
   };
 
-  /// During a `trial`, an occurrence only ends that.
+  /// During a `trial` on several workers, an occurrence only ends that.
   Findings(const InlinedKernel& code, const cpu::LaunchEvent& event, Trial* trial)
       : code_(code), trial_(trial), kernel_(event.kernel), grid_(event.grid), block_(event.block) {}
 

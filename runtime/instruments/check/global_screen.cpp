@@ -155,6 +155,24 @@ inline StampRow* GlobalScreen::open_row(Page& page, Tag tag, std::uint64_t addre
   return &page.rows[(address % Page::bytes >> shift) / cpu::half_warp];
 }
 
+inline GlobalScreen::Settled& GlobalScreen::settled_at(std::uint64_t address) {
+  return settled_[(address >> 2 ^ address >> 14) % settled_places];
+}
+
+inline bool GlobalScreen::is_settled(std::uint64_t address, unsigned bytes, Stamp use) {
+  return use < writing && !settled_.empty() && settled_at(address) == Settled{address, bytes, use};
+}
+
+inline void GlobalScreen::note_if_settled(const Stamper::Cells& cells, std::uint64_t address,
+                                          unsigned bytes, Stamp use) {
+  const std::span stamps(cells.stamps + ((address - cells.base) >> cells.shift),
+                         bytes >> cells.shift);
+  if (use >= writing || std::ranges::any_of(stamps, [&](Stamp stamp) { return stamp != use; }))
+    return;
+  settled_.resize(settled_places);
+  settled_at(address) = {address, bytes, use};
+}
+
 bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& halves,
                          const Epochs& epochs, Stamp use, std::uint32_t combination) {
   const bool writes = use != reading;
@@ -178,22 +196,26 @@ bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& h
   for (const HalfAccess& half : halves) {
     if (half.lanes == 0) continue;
     if (half.pattern == HalfAccess::Pattern::contiguous && event.bytes == 1U << shift &&
-        (half.address & ((cpu::half_warp << shift) - 1)) == 0) {
+        (half.address & ((cpu::half_warp << shift) - 1)) == 0 &&
+        !is_settled(half.address, event.bytes * cpu::half_warp, use)) {
       StampRow* row = open_row(lock.hold(buffer.stamps->page_at(half.address)), tag, half.address,
                                shift, writes);
       if (row != nullptr && stamper.extend(*row, half)) continue;
     }
-    const bool is_in_one_page =
-        half.pattern == HalfAccess::Pattern::broadcast ||
-        (half.pattern == HalfAccess::Pattern::contiguous &&
-         half.address % Page::bytes + cpu::half_warp * event.bytes <= Page::bytes);
-    if (is_in_one_page) {
-      is_clear &= stamper.stamp(cells_at(half.address), event, half);
+    if (half.pattern == HalfAccess::Pattern::contiguous &&
+        half.address % Page::bytes + cpu::half_warp * event.bytes <= Page::bytes) {
+      if (is_settled(half.address, event.bytes * cpu::half_warp, use)) continue;
+      const Stamper::Cells cells = cells_at(half.address);
+      is_clear &= stamper.stamp(cells, event, half);
+      note_if_settled(cells, half.address, event.bytes * cpu::half_warp, use);
       continue;
     }
-    for (const unsigned lane : cpu::Lanes{half.lanes}) {
+    for (const unsigned lane : cpu::Lanes{half.distinct()}) {
       const std::uint64_t address = event.addresses[lane];
-      is_clear &= stamper.stamp(cells_at(address), address, event.bytes, lane);
+      if (is_settled(address, event.bytes, use)) continue;
+      const Stamper::Cells cells = cells_at(address);
+      is_clear &= stamper.stamp(cells, address, event.bytes, lane);
+      note_if_settled(cells, address, event.bytes, use);
     }
   }
   return is_clear || give_up();

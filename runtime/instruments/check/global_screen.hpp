@@ -55,6 +55,20 @@ class GlobalScreen {
     Tag tag = no_tag;
   };
 
+  /// Bytes that several blocks read, or update. Their stamps can change no more, so the workers do
+  /// not contend for the page of a counter or a histogram.
+  struct Settled {
+    std::uint64_t address = 0;
+    std::uint32_t bytes = 0;
+    Stamp use = 0;
+    bool operator==(const Settled&) const = default;
+  };
+  static constexpr std::size_t settled_places = 4096;
+
+  Settled& settled_at(std::uint64_t address);
+  bool is_settled(std::uint64_t address, unsigned bytes, Stamp use);
+  void note_if_settled(const Stamper::Cells& cells, std::uint64_t address, unsigned bytes,
+                       Stamp use);
   void meet_reading(Tag tag);
   Buffer& buffer_to_write(Tag tag);
   Stamp take_epoch();
@@ -76,6 +90,7 @@ class GlobalScreen {
   bool has_stamped_ = false;     ///< In the latest epoch.
   std::vector<Buffer> buffers_;  ///< By tag.
   std::vector<Saved> saved_;
+  std::vector<Settled> settled_;  ///< A cache, which is empty until it is needed.
 
   std::vector<std::unique_ptr<std::byte[]>> chunks_;
   std::span<std::byte> room_;

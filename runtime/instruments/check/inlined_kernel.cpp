@@ -274,6 +274,8 @@ InlinedKernel::InlinedKernel(std::shared_ptr<const ObservedModule> code, std::ui
   Builder(*this).build(kernel);
   graph_ = ir::build_cfg(flat_);
   promoted_ = promote_locals(*this);
+  for (SiteId site = 0; site < size(); ++site)
+    aligned_barriers_.push_back(ir::is_aligned_barrier(instruction(site)));
 }
 
 std::uint32_t InlinedKernel::block_of(SiteId site) const {

@@ -56,6 +56,7 @@ class InlinedKernel {
   [[nodiscard]] std::string instruction_text(SiteId site) const {
     return code_->instruction_text(originals_[site]);
   }
+  [[nodiscard]] bool is_aligned_barrier(SiteId site) const { return aligned_barriers_[site]; }
   /// In a system header or a function without line information, this is the user's call.
   [[nodiscard]] std::optional<SourceLine> source(SiteId site) const;
   [[nodiscard]] Position position(SiteId site) const;
@@ -69,6 +70,7 @@ class InlinedKernel {
   std::unordered_map<std::uint32_t, std::uint32_t> roots_;
   std::vector<SiteId> originals_;
   std::vector<std::uint32_t> frame_of_;
+  std::vector<bool> aligned_barriers_;
   ir::Function flat_;
   ir::ControlFlowGraph graph_;
   std::optional<ir::Function> promoted_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "runtime/events/events.hpp"
@@ -18,6 +19,11 @@ struct HalfAccess {
   Pattern pattern = Pattern::scattered;
   /// If it is contiguous, where the half's lane 0 would be; if a broadcast, the one address.
   std::uint64_t address = 0;
+
+  /// Of a broadcast, two lanes stand for any number.
+  [[nodiscard]] cpu::Mask distinct() const {
+    return pattern == Pattern::broadcast ? (lanes & (0 - lanes)) | std::bit_floor(lanes) : lanes;
+  }
 };
 
 using Halves = std::array<HalfAccess, 2>;

@@ -84,7 +84,8 @@ void LaunchCheck::start_again() {
   caution.rules_out_trials |= caution == trial_->caution();  // A block has faulted.
   // Otherwise a launch could learn of its regions one by one, and each time at its end.
   constexpr unsigned most_guesses = 3;
-  caution.stamps_everything = ++trials_ >= most_guesses;
+  if (caution.stamped_regions != trial_->caution().stamped_regions)
+    caution.stamps_everything = ++wrong_guesses_ >= most_guesses;
   plan_run(std::move(caution));
 }
 

@@ -47,7 +47,7 @@ class LaunchCheck {
   std::vector<std::uint64_t> sample_;
   /// By function, the instructions whose events matter in any of its frames.
   std::unordered_map<std::uint32_t, std::vector<bool>> wanted_;
-  unsigned trials_ = 0;
+  unsigned wrong_guesses_ = 0;  ///< About which regions need no stamps.
   std::optional<Trial> trial_;
   std::vector<std::unique_ptr<WorkerCheck>>
       workers_;  ///< Each but the first is made on its thread.

@@ -175,7 +175,7 @@ std::shared_ptr<Region> Allocations::find(std::uint64_t address) {
   }
   if (known && !known->freed) return known;
   cpu::AllocationEvent unannounced;
-  if (!lookup_(address, &unannounced)) return known;
+  if (!device_.find_allocation(address, &unannounced)) return known;
   add(unannounced, false);
   return regions_.at(unannounced.address);
 }
@@ -192,6 +192,15 @@ std::shared_ptr<Region> Allocations::nearest(std::uint64_t address) const {
   if (after != regions_.begin()) consider(std::prev(after)->second);
   if (after != regions_.end()) consider(after->second);
   return best;
+}
+
+cpu::Gap Allocations::gap_around(std::uint64_t address) const {
+  cpu::Gap gap = device_.find_gap(address);
+  const auto after = regions_.upper_bound(address);
+  if (after != regions_.end()) gap.end = std::min(gap.end, after->first);
+  if (after != regions_.begin())
+    gap.first = std::max(gap.first, std::prev(after)->first + std::prev(after)->second->bytes);
+  return gap;
 }
 
 LaunchRegions::LaunchRegions(Allocations& allocations, const ir::Module& module,
@@ -283,10 +292,22 @@ Tag LaunchRegions::of_variable(std::uint32_t function, std::uint32_t index) cons
   return found == variables_.end() ? no_tag : found->second;
 }
 
+/// Most 64-bit values are no pointers, and workers must not queue up to learn that.
+Tag LaunchRegions::of_global_pointer(std::uint64_t address) {
+  const auto after = gaps_.upper_bound(address);
+  if (after != gaps_.begin() && address < std::prev(after)->second) return no_tag;
+  const Tag tag = at(AccessSpace::global, address);
+  if (tag != no_tag || mutex_ == nullptr || address < lowest_address) return tag;
+  const std::scoped_lock lock(*mutex_);
+  const auto [first, end] = allocations_.gap_around(address);
+  gaps_[first] = end;
+  return no_tag;
+}
+
 Tag LaunchRegions::of_pointer(std::uint64_t generic_address) {
   const ir::Space space = cpu::space_of(generic_address);
   const std::uint64_t address = generic_address - cpu::window_of(space);
-  if (space == ir::Space::global) return at(AccessSpace::global, address);
+  if (space == ir::Space::global) return of_global_pointer(address);
   if (space == ir::Space::shared) return at(AccessSpace::shared, address);
   // Elsewhere variables touch, so the start of one may be meant as the end of another.
   return mixed_tag;

@@ -86,9 +86,8 @@ struct Region {
 /// Global memory, from one launch to the next.
 class Allocations {
  public:
-  using Lookup = bool (*)(std::uint64_t address, cpu::AllocationEvent* allocation);
-  /// `lookup` finds those that were made before the checker was.
-  explicit Allocations(Lookup lookup) : lookup_(lookup) {}
+  /// `device` finds those that were made before the checker was.
+  explicit Allocations(const cpu::Instruments& device) : device_(device) {}
 
   void add(const cpu::AllocationEvent& event, bool is_new = true);
   void free(const cpu::AllocationEvent& event);
@@ -98,9 +97,11 @@ class Allocations {
   std::shared_ptr<Region> find(std::uint64_t address);
   /// The one that ends or begins closest to `address`, if any is near.
   [[nodiscard]] std::shared_ptr<Region> nearest(std::uint64_t address) const;
+  /// The addresses for which `find` gives null, around one that is such.
+  [[nodiscard]] cpu::Gap gap_around(std::uint64_t address) const;
 
  private:
-  Lookup lookup_;
+  const cpu::Instruments& device_;
   std::map<std::uint64_t, std::shared_ptr<Region>> regions_;
 };
 
@@ -139,12 +140,15 @@ class LaunchRegions {
   };
   Tag tag_of(const std::shared_ptr<Region>& region);
   void assign_slot(Region& region);
+  Tag of_global_pointer(std::uint64_t address);
   Tag global_at(std::uint64_t address);
 
   Allocations& allocations_;
   std::mutex* mutex_ = nullptr;
   std::vector<cpu::Span> shared_slots_;
-  std::map<std::uint64_t, Tag> met_;  // Allocations by address, where a search would take the lock.
+  // What searches under the lock have found: allocations, and the ends of gaps, by first address.
+  std::map<std::uint64_t, Tag> met_;
+  std::map<std::uint64_t, std::uint64_t> gaps_;
   std::vector<Entry> entries_{mixed_tag + 1};
   std::map<const Region*, Tag> tags_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Tag> variables_;

@@ -1,4 +1,5 @@
 // Decides how a trial treats an access or a barrier.
+#include "runtime/cpu/program/program.hpp"
 #include "runtime/instruments/check/worker_check.hpp"
 
 namespace ptxlab::instruments {
@@ -13,6 +14,35 @@ Stamp use_of(const cpu::AccessEvent& event) {
 }
 
 }  // namespace
+
+/// Which block that was depends on the number of workers.
+void WorkerCheck::note_leftovers() {
+  if (is_parallel()) trial_->abandon_for(&Caution::is_serial);
+}
+
+void WorkerCheck::screen_local(Access& access) {
+  const cpu::AccessEvent& event = access.event;
+  access.block.local_writers.resize(warps_);
+  std::vector<cpu::Mask>& writers = access.block.local_writers[event.warp.warp];
+  cpu::Mask unwritten = 0;
+  const auto visit = [&](std::uint64_t address, cpu::Mask lanes) {
+    if (address >= cpu::max_local_bytes) return;  // It is about to fault.
+    if (writers.size() < address + event.bytes) writers.resize(address + event.bytes);
+    for (cpu::Mask& written : std::span(writers).subspan(address, event.bytes)) {
+      if (event.kind == cpu::AccessKind::store) written |= lanes;
+      unwritten |= lanes & ~written;
+    }
+  };
+  for (const HalfAccess& half : access.halves()) {
+    if (half.pattern == HalfAccess::Pattern::broadcast) {
+      visit(half.address, half.lanes);
+    } else {
+      for (const unsigned lane : cpu::Lanes{half.lanes})
+        visit(event.addresses[lane], cpu::lane_bit(lane));
+    }
+  }
+  if (unwritten != 0) note_leftovers();
+}
 
 void WorkerCheck::screen(Access& access) {
   const cpu::AccessEvent& event = access.event;

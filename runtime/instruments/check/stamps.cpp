@@ -1,7 +1,5 @@
 #include "runtime/instruments/check/stamps.hpp"
 
-#include <bit>
-
 #include "runtime/cpu/host/vector_isa.hpp"
 
 namespace ptxlab::instruments {
@@ -30,20 +28,16 @@ void Stamper::stamp_row(const Stamper* self, Stamp* __restrict cells, cpu::Mask 
 
 bool Stamper::stamp(const Cells& cells, const cpu::AccessEvent& event,
                     const HalfAccess& half) const {
-  const unsigned leader = cpu::first_lane(half.lanes);
-  cpu::Mask lanes = half.lanes;
-  if (half.pattern == HalfAccess::Pattern::broadcast) {
-    lanes = cpu::lane_bit(leader) | std::bit_floor(lanes);  // Two stand for any number.
-  } else if (half.pattern == HalfAccess::Pattern::contiguous && event.bytes == 1U << cells.shift) {
+  if (half.pattern == HalfAccess::Pattern::contiguous && event.bytes == 1U << cells.shift) {
     static const auto row = cpu::for_host<stamp_row>();
-    const unsigned first = leader / cpu::half_warp * cpu::half_warp;
+    const unsigned first = cpu::first_lane(half.lanes) / cpu::half_warp * cpu::half_warp;
     Stamp clashes = 0;
     row(this, cells.stamps + (static_cast<std::int64_t>(half.address - cells.base) >> cells.shift),
-        lanes >> first, lane_0_ + first * stamp_step, &clashes);
+        half.lanes >> first, lane_0_ + first * stamp_step, &clashes);
     return clashes == 0;
   }
   bool is_clear = true;
-  for (const unsigned lane : cpu::Lanes{lanes})
+  for (const unsigned lane : cpu::Lanes{half.distinct()})
     is_clear &= stamp(cells, event.addresses[lane], event.bytes, lane);
   return is_clear;
 }

@@ -116,7 +116,7 @@ void WorkerCheck::check_written(const Transfer& work) {
     }
     if (event.kind != cpu::AccessKind::load) written.set(address, bytes);
   }
-  if (missing) note_unwritten_read(event.space);
+  if (missing && event.space == cpu::AccessSpace::shared) note_leftovers();
   // A copy may carry padding along, so it is at fault only if it carries nothing else.
   if (!missing || (has_any && event.matrix == 0)) return;
   Finding* finding = findings_.add(
@@ -188,13 +188,19 @@ void WorkerCheck::check_proxy_fence(const Transfer& work, Mark mark, std::uint64
 bool WorkerCheck::check_tiles(const Transfer& work, const std::map<Mark, std::uint64_t>& copies) {
   const MatrixDescriptor descriptor(work.event.descriptor);
   const auto& tiles = work.owner.async.tiles;
-  std::optional<std::tuple<std::uint64_t, Agent, std::uint64_t>> first;
+  // The order of marks depends on what else the worker has run, and that of copies does not.
+  std::map<std::uint64_t, std::pair<const BlockAsync::Tile*, std::uint64_t>> lines;
   for (const auto& [mark, address] : copies) {
     const auto after = tiles.upper_bound(address);
     if (after == tiles.begin() || std::prev(after)->second.mark != mark) continue;
     const auto& [begin, tile] = *std::prev(after);
-    const Request& copy = requests_[mark];
-    const std::uint64_t line = (address - begin) / 128;
+    lines[tile.number] = {&tile, (address - begin) / 128};
+  }
+  std::optional<std::tuple<std::uint64_t, Agent, std::uint64_t>> first;
+  for (const auto& [number, start] : lines) {
+    const BlockAsync::Tile& tile = *start.first;
+    const std::uint64_t line = start.second;
+    const Request& copy = requests_[tile.mark];
     const auto [tensor, agent, first_line] =
         *(first = first.value_or(std::tuple(tile.box.tensor, copy.agent, line)));
     std::string why;
@@ -212,7 +218,7 @@ bool WorkerCheck::check_tiles(const Transfer& work, const std::map<Mark, std::ui
     finding->message = fmt::format("the descriptor of {} {}", work.event.matrix, why);
     finding->allocation = regions_.name(work.region);
     finding->parties = {findings_.party(work.actor, describe_transfer(work.event)),
-                        findings_.party({copy.site, copy.warp, lane_of(mark)}, "bulk copy")};
+                        findings_.party({copy.site, copy.warp, lane_of(tile.mark)}, "bulk copy")};
     return false;
   }
   return true;
@@ -240,7 +246,7 @@ void WorkerCheck::check_races(const Transfer& work, const Request& request) {
   const auto [low, high] = std::ranges::minmax(spans_of(event), {}, &cpu::Span::address);
   auto& tiles = work.owner.async.tiles;
   tiles.erase(tiles.lower_bound(low.address), tiles.upper_bound(high.address));
-  tiles[low.address] = {races.mark() + event.lane, *event.box};
+  tiles[low.address] = {races.mark() + event.lane, *event.box, ++work.owner.async.tiles_copied};
 }
 
 }  // namespace ptxlab::instruments

@@ -1,8 +1,9 @@
-// One attempt to show quickly, on all workers, that a launch has no findings.
+// One attempt to check a launch quickly, with stamps in place of shadows.
 //
-// A launch that passes has no races either, so the order of its blocks made no difference. At the
+// If the stamps show that no two blocks race, the order of the blocks made no difference. At the
 // first doubt the trial is abandoned and its writes are undone. The launch then runs again with
-// more caution, and in the end one block after another, which alone produces findings.
+// more caution, and in the end with no trial. Findings come only from a run on one worker, and
+// races only from shadows, so they are the same however the launch got there.
 #pragma once
 
 #include <array>
@@ -26,7 +27,7 @@ struct Caution {
   bool stamps_everything = false;
   bool shadows_shared =
       false;               ///< More than `__syncthreads` orders its accesses, if anything does.
-  bool is_serial = false;  ///< Its results depend on the order of its atomics.
+  bool is_serial = false;  ///< It has findings, or results that depend on the order of blocks.
   bool rules_out_trials = false;
 
   [[nodiscard]] bool stamps(const Region& region) const {

@@ -107,6 +107,7 @@ void WorkerCheck::begin_block(const cpu::BlockEvent& event) {
   if (code_.frames().size() > 1) std::ranges::for_each(block.calls, &CallStacks::start);
   if (trial_ != nullptr) block.epochs = global_screen_->begin_block();
   block.partial_barriers = 0;
+  for (std::vector<cpu::Mask>& writers : block.local_writers) writers.clear();
   if (shared_screen_) {
     shared_screen_->begin_epoch();
   } else {
@@ -209,16 +210,26 @@ void WorkerCheck::access_at(const cpu::AccessEvent& event, SiteId site, Block& b
 
   if (event.stage != cpu::Stage::landed) {
     check_bounds(access);
-    if (access.lanes != event.lanes && ++refusals_ < most_refusals) {
-      *event.refused |= event.lanes & ~access.lanes;
-    }
+    if (access.lanes != event.lanes) refuse_strays(access);
   }
   if (event.space == AccessSpace::constant && access.may_be_permitted)
     permit(access, cpu::Permit::Term::run);
+  if (event.space == AccessSpace::local && is_parallel()) screen_local(access);
   if (bounds_only_ || event.space > AccessSpace::shared || access.lanes == 0) return;
   if (is_screened(event.space)) return screen(access);
   if (event.stage != cpu::Stage::landed) check_written(access);
   check_races(access);
+}
+
+void WorkerCheck::refuse_strays(const Access& access) {
+  const ir::Instruction& instruction = code_.instruction(access.site);
+  ++refusals_;
+  const bool can_skip = is_plain_load(instruction) || is_plain_store(instruction) ||
+                        is_atomic(instruction) || access.intent.is_async_copy;
+  // A stray access that is made regardless has no stamp, so a trial ends well before the limit.
+  if (trial_ != nullptr && (refusals_ >= most_refusals / 64 || !can_skip))
+    trial_->abandon_for(&Caution::rules_out_trials);
+  if (refusals_ < most_refusals) *access.event.refused |= access.event.lanes & ~access.lanes;
 }
 
 void WorkerCheck::passed_limit(const cpu::LimitEvent& event) {
@@ -249,7 +260,10 @@ void WorkerCheck::sync(const cpu::SyncEvent& event) {
       block.calls[event.warp.warp].site_of(event.site, cpu::first_lane(event.lanes));
   const ir::Instruction& instruction = code_.instruction(site);
   block.convergence.on_sync(event, site);
-  if (block.convergence.follows_values(event.warp.warp)) *event.wants_every_instruction = true;
+  if (block.convergence.follows_values(event.warp.warp)) {
+    *event.wants_every_instruction = true;
+    note_leftovers();
+  }
   if (trial_ != nullptr && event.kind == SyncKind::barrier_arrive)
     screen_barrier(event, block, !instruction.has(ir::Flag::arrive));
   if (shared_screen_) return;  // Only shadows need the clocks.

@@ -76,6 +76,8 @@ class WorkerCheck {
     std::vector<std::uint32_t> written_up_to;  ///< By slot: an address with no gap before it.
     Epochs epochs;                             ///< For global memory, in a trial.
     std::uint32_t partial_barriers = 0;        ///< A bit for each at which not all the block waits.
+    /// In a parallel trial: for each warp and byte of local memory, the lanes that have written it.
+    std::vector<std::vector<cpu::Mask>> local_writers;
     std::vector<TagRow> tags;
     std::vector<Accumulators> accumulators;
     BlockAsync async;
@@ -147,7 +149,8 @@ class WorkerCheck {
   void access_at(const cpu::AccessEvent& event, SiteId site, Block& block);
   [[nodiscard]] SiteId any_site_of(const cpu::Site& site) const;
   void check_bounds(Access& access);
-  [[nodiscard]] bool lies_within(const Access& access, Tag tag, unsigned bytes) const;
+  [[nodiscard]] bool lies_within(Access& access, Tag tag, unsigned bytes) const;
+  void refuse_strays(const Access& access);
   bool check_lane(Access& access, unsigned lane, unsigned bytes);
   std::string describe_stray(const Access& access, unsigned lane, unsigned bytes, Tag& region);
   bool is_filled(Block& block, const Region& variable);
@@ -155,7 +158,6 @@ class WorkerCheck {
   void permit(const Access& access, cpu::Permit::Term term);
   void check_written(Access& access);
   void check_written_lanes(const Access& access);
-  void note_unwritten_read(cpu::AccessSpace space);
   void check_races(const Access& access);
   void search(const Access& access, cpu::Mask lanes, Plane plane);
   [[nodiscard]] bool is_harmless(const Access& access, const Conflict& conflict) const;
@@ -166,6 +168,12 @@ class WorkerCheck {
   [[nodiscard]] bool is_screened(cpu::AccessSpace space) const {
     return space == cpu::AccessSpace::shared ? shared_screen_.has_value() : trial_ != nullptr;
   }
+  [[nodiscard]] bool is_parallel() const {
+    return trial_ != nullptr && !trial_->caution().is_serial;
+  }
+  /// A thread has read what an earlier block left in shared or local memory, or in a register.
+  void note_leftovers();
+  void screen_local(Access& access);
   void screen(Access& access);
   void screen_region(Access& access, Stamp use);
   void screen_barrier(const cpu::SyncEvent& event, Block& block, bool waits);
