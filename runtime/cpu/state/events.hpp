@@ -6,6 +6,8 @@
 
 namespace ptxlab::cpu {
 
+AccessSpace public_space(ir::Space space);
+
 /// Asks the observer which instructions it wants, and fills in `launch.watches`.
 void choose_watches(GridLaunch& launch);
 
