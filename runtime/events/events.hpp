@@ -7,12 +7,13 @@
 #include <cuda.h>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
 namespace ptxlab::cpu {
 
-inline constexpr std::uint32_t instruments_version = 4;
+inline constexpr std::uint32_t instruments_version = 5;
 inline constexpr const char* instruments_symbol = "ptxlab_cpu_instruments";
 
 struct Index3 {
@@ -91,6 +92,21 @@ struct LaunchPlan {
   /// instructions, divergence and barriers, and none about blocks.
   bool takes_tallies = false;
   bool wants_before_instruction = true;
+  /// If set, it is asked about each instruction before any block runs. Events before and after the
+  /// others may then be left out, which is much quicker.
+  bool (*wants_instruction)(void* self, const Site& site) = nullptr;
+  bool is_serial = false;  ///< As `Observer::serial`.
+  /// The observer can undo what the blocks do. If it abandons the run, or a block faults, the
+  /// workers stop, `launch_abandoned` is called, and the blocks run again from the first.
+  bool is_trial = false;
+  alignas(std::atomic_ref<bool>::required_alignment) mutable bool abandoned = false;
+
+  /// Any thread may call these. A worker goes on until its block ends or pauses, or until it has
+  /// an access refused.
+  void abandon() { std::atomic_ref(abandoned).store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool is_abandoned() const {
+    return std::atomic_ref(abandoned).load(std::memory_order_relaxed);
+  }
 };
 
 struct LaunchEvent {
@@ -118,6 +134,7 @@ struct LaunchEvent {
   /// block if the kernel takes no notice of clusters.
   Index3 cluster{1, 1, 1};
   bool cooperative = false;
+  bool is_shuffled = false;  ///< By a schedule seed, so that a worker's blocks overlap in time.
 };
 
 struct WarpId {
@@ -167,6 +184,19 @@ enum class Scope : std::uint8_t { block, cluster, device, system };
 /// An instruction's access to a tensor map is told apart from that to its data.
 enum class Stage : std::uint8_t { whole, issued, landed, tensor_map };
 
+/// Lets one instruction go on without events, in any warp of the worker, for as long as all its
+/// lanes have aligned addresses from `first` to `first + last`.
+struct Permit {
+  enum class Term : std::uint8_t {
+    none,
+    barrier,  ///< Until a barrier of the block completes, or the block ends.
+    run,      ///< Until the launch ends or is abandoned.
+  };
+  Term term = Term::none;
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+};
+
 /// Sent before the access is checked or made. A generic access gives one for each space it touches.
 struct AccessEvent {
   WarpId warp;
@@ -193,6 +223,7 @@ struct AccessEvent {
   /// More only under `LaunchPlan::takes_tallies`, for requests that an earlier event stood for but
   /// for where they start. They have no registers.
   std::uint64_t times = 1;
+  Permit* permit = nullptr;          ///< If there is one, the observer may fill it in.
 };
 
 struct Span {
@@ -281,6 +312,8 @@ struct SyncEvent {
   std::uint32_t threads = 0;              ///< That a barrier waits for; 0 means the whole block.
   const std::uint32_t* masks = nullptr;   ///< At a rendezvous, each lane's member mask.
   const std::uint8_t* sources = nullptr;  ///< At a shuffle, the lane that each lane reads.
+  /// If the observer sets it, it gets every instruction of this warp until the block ends.
+  bool* wants_every_instruction = nullptr;
 };
 
 /// Two sets of lanes that part at a branch, or meet before an instruction.
@@ -306,6 +339,12 @@ struct AllocationEvent {
   std::uint64_t bytes = 0;
   MemoryKind kind = MemoryKind::device;
   const char* name = "";  ///< Of a module's variable.
+};
+
+/// The addresses [first, end).
+struct Gap {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
 };
 
 /// A copy or fill that the host asked for. `source` is 0 for a fill.
@@ -369,6 +408,10 @@ struct Observer {
   void (*transfer)(void* self, const TransferEvent& event) = nullptr;
   void (*mbarrier)(void* self, const MbarrierEvent& event) = nullptr;
   void (*tally)(void* self, const TallyEvent& event) = nullptr;
+  /// It must put global memory back as it was and clear `abandoned`, and may change `is_serial` and
+  /// `is_trial`. Blocks that had begun get no `block_end`. Like `launch_begin`, it gets `self`
+  /// above.
+  void (*launch_abandoned)(void* self, const LaunchEvent& event) = nullptr;
 };
 
 enum class Engine : std::uint8_t { automatic, interpreter, compiled };
@@ -420,6 +463,8 @@ struct Instruments {
   void (*leave_client_call)(const char* call, int code, const char* code_name, const char* cause);
   /// Makes the clock registers follow the cycles of the GPU that the device now poses as.
   CUresult (*set_modelled_clock)(CUcontext context, bool is_modelled);
+  /// The addresses around one that are in no live allocation; none if that one is.
+  Gap (*find_gap)(std::uint64_t address);
 };
 
 using InstrumentsEntry = const Instruments* (*)(std::uint32_t version);

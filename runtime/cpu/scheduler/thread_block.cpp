@@ -46,6 +46,12 @@ void prepare_block(ThreadBlock& block, GridLaunch& launch, std::uint32_t worker,
   block.has_code = false;
   block.rank = 0;
   block.cluster.clear();
+  block.permits.assign(launch.permits, {});
+  // What an earlier run left here depends on its workers, and must not sway a checker's findings.
+  if (launch.settings.guards_memory()) {
+    block.shared = {};
+    for (Warp& warp : block.warps) warp.local = warp.registers = {};
+  }
   block.shared.grow_to(launch.shared_bytes());
   block.warps.resize(launch.thread_indices.size());
   std::uint32_t index = 0;
@@ -100,6 +106,7 @@ void start_warps(ThreadBlock& block, bool compiled) {
   const GridLaunch& launch = *block.warps[0].launch;
   const Program& program = *launch.program;
   block.instructions = 0;
+  ++block.phase;
   block.clock = launch.clock
                     ? std::make_shared<BlockClock>(*launch.clock, program, block.warps.size())
                     : nullptr;
@@ -115,6 +122,7 @@ void start_warps(ThreadBlock& block, bool compiled) {
     warp.is_compiled = compiled;
     warp.resume_at = none;
     warp.has_polled = false;
+    warp.is_watched_throughout = false;
     warp.failed_wait = nullptr;
     warp.owes_cluster_wait = false;
     for (const ValueId id : program.read_before_written) {

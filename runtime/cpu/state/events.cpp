@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ptx/ir/effects.hpp"
+#include "runtime/cpu/host/vector_isa.hpp"
 #include "runtime/cpu/memory/device_memory.hpp"
 #include "runtime/cpu/program/shuffle.hpp"
 #include "runtime/cpu/state/access.hpp"
@@ -76,13 +77,54 @@ Mask report_mbarrier(const Warp& warp, const Op& op, Mask lanes) {
   return report_access(warp, op, access, kind, addresses_of(op, warp), lanes);
 }
 
-Row<std::uint8_t> shuffle_sources(const Warp& warp, const Op& op) {
-  const auto* distances = warp.row<std::uint32_t>(op.in[1]);
-  const auto* controls = warp.row<std::uint32_t>(op.in[2]);
-  Row<std::uint8_t> sources;
-  for (int lane = 0; lane < static_cast<int>(warp_size); ++lane) {
-    sources[lane] = shuffle_source(op.modes.variant, lane, distances[lane], controls[lane]).lane;
+/// Sends an event for each space and each block's shared memory that the lanes reach from `named`.
+void report_by_space(const Warp& warp, ir::Space named, AccessEvent& event) {
+  const Mask lanes = event.lanes;
+  const bool is_clustered = warp.block->cluster.size() > 1;
+  Row64 within{};
+  Row<ir::Space> spaces{};
+  Row<const ThreadBlock*> owners{};
+  for (const unsigned lane : Lanes{lanes}) {
+    std::tie(spaces[lane], within[lane]) = resolve_space(named, event.addresses[lane]);
+    const bool is_shared = spaces[lane] == ir::Space::shared;
+    owners[lane] = is_shared ? owner_of(warp, named, within[lane]) : warp.block;
+    if (is_shared && is_clustered) within[lane] %= rank_stride;
   }
+  event.addresses = within.data();
+  for (Mask rest = lanes; rest != 0; rest &= ~event.lanes) {
+    const ir::Space space = spaces[first_lane(rest)];
+    const ThreadBlock* owner = owners[first_lane(rest)];
+    event.space = public_space(space);
+    event.lanes = 0;
+    for (const unsigned lane : Lanes{rest})
+      event.lanes |= spaces[lane] == space && owners[lane] == owner ? lane_bit(lane) : 0;
+    if (owner == nullptr) continue;  // These are about to fault.
+    event.owner = owner->index;
+    warp.observer->access(warp.observer->self, event);
+  }
+}
+
+template <ir::Flag Mode>
+void find_sources(const std::uint32_t* distances, const std::uint32_t* controls,
+                  std::uint8_t* narrow) {
+  Row32 sources;
+  for (int lane = 0; lane < static_cast<int>(warp_size); ++lane) {
+    sources[lane] = shuffle_source(Mode, lane, distances[lane], controls[lane]).lane;
+  }
+  for (unsigned lane = 0; lane < warp_size; ++lane) narrow[lane] = sources[lane];
+}
+
+Row<std::uint8_t> shuffle_sources(const Warp& warp, const Op& op) {
+  using enum ir::Flag;
+  static const std::array finders = {for_host<find_sources<up>>(), for_host<find_sources<down>>(),
+                                     for_host<find_sources<bfly>>(), for_host<find_sources<idx>>()};
+  const ir::Flag mode = op.modes.variant;
+  Row<std::uint8_t> sources;
+  finders[mode == up     ? 0
+          : mode == down ? 1
+          : mode == bfly ? 2
+                         : 3](warp.row<std::uint32_t>(op.in[1]), warp.row<std::uint32_t>(op.in[2]),
+                              sources.data());
   return sources;
 }
 
@@ -99,23 +141,42 @@ AccessSpace public_space(ir::Space space) {
   }
 }
 
+void choose_watches(GridLaunch& launch) {
+  const LaunchPlan& plan = launch.plan;
+  if (plan.wants_instruction == nullptr || launch.shuffler || launch.clock) return;
+  launch.watches.reserve(launch.program->ops.size());
+  for (const Op& op : launch.program->ops) {
+    const bool is_wanted = op.kind == OpKind::fence || op.kind == OpKind::mbarrier ||
+                           ((op.begins_instruction || op.ends_instruction) &&
+                            plan.wants_instruction(plan.self, op.site));
+    launch.watches.push_back(is_wanted                      ? watch_everything
+                             : op.is_access() && !op.hidden ? launch.permits++
+                                                            : watch_nothing);
+  }
+}
+
 Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active) {
   if (op.begins_instruction) {
     report_instruction(warp.observer->before_instruction, warp, op, arrived, active);
   }
   if (active == 0 || op.hidden) return active;
-  switch (op.kind) {
-    case OpKind::fence: report_sync(warp, op, SyncKind::fence, active); return active;
-    case OpKind::mbarrier: return report_mbarrier(warp, op, active);
-    case OpKind::load:
-    case OpKind::store:
-    case OpKind::atomic: break;
-    default: return active;
-  }
+  if (op.kind == OpKind::fence) report_sync(warp, op, SyncKind::fence, active);
+  if (op.kind == OpKind::mbarrier) return report_mbarrier(warp, op, active);
+  return op.is_access() ? report_own_access(warp, op, active, nullptr) : active;
+}
+
+Mask report_own_access(const Warp& warp, const Op& op, Mask active, HeldPermit* permit) {
   const AccessKind kind = op.kind == OpKind::load    ? AccessKind::load
                           : op.kind == OpKind::store ? AccessKind::store
                                                      : AccessKind::atomic;
-  const Mask allowed = report_access(warp, op, op.access, kind, addresses_of(op, warp), active);
+  Permit granted;
+  alignas(64) const Row64 addresses = addresses_of(op, warp);
+  const Mask allowed = report_access(warp, op, op.access, kind, addresses, active, Stage::whole,
+                                     nullptr, permit != nullptr ? &granted : nullptr);
+  if (permit != nullptr && granted.term != Permit::Term::none) {
+    *permit = {granted.first, granted.last,
+               granted.term == Permit::Term::run ? UINT64_MAX : warp.block->phase + 1};
+  }
   for (const unsigned lane : Lanes{active & ~allowed}) {
     for (unsigned result = 0; result < op.outs; ++result) warp.set_result(op, result, lane, 0);
   }
@@ -123,13 +184,14 @@ Mask report_before(const Warp& warp, const Op& op, Mask arrived, Mask active) {
 }
 
 void report_after(const Warp& warp, const Op& op, Mask arrived, Mask active) {
-  if (op.ends_instruction) {
+  if (op.ends_instruction && is_watched(warp, op)) {
     report_instruction(warp.observer->after_instruction, warp, op, arrived, active);
   }
 }
 
 Mask report_access(const Warp& warp, const Op& op, const Access& access, AccessKind kind,
-                   const Row64& addresses, Mask lanes, Stage stage, const std::uint32_t* sizes) {
+                   const Row64& addresses, Mask lanes, Stage stage, const std::uint32_t* sizes,
+                   Permit* permit) {
   if (warp.observer->access == nullptr) return lanes;
   Mask refused = 0;
   const ReaderContext context{warp, op};
@@ -148,32 +210,15 @@ Mask report_access(const Warp& warp, const Op& op, const Access& access, AccessK
                     &refused,
                     {&context, read_register},
                     is_redundant};
-  const bool is_clustered = warp.block->cluster.size() > 1;
-  if (access.space != ir::Space::generic && access.space != ir::Space::param && !is_clustered) {
-    warp.observer->access(warp.observer->self, event);
-    return lanes & ~refused;
-  }
-  Row64 within{};
-  Row<ir::Space> spaces{};
-  Row<const ThreadBlock*> owners{};
-  for (const unsigned lane : Lanes{lanes}) {
-    std::tie(spaces[lane], within[lane]) = resolve_space(access.space, addresses[lane]);
-    const bool is_shared = spaces[lane] == ir::Space::shared;
-    owners[lane] = is_shared ? owner_of(warp, access.space, within[lane]) : warp.block;
-    if (is_shared && is_clustered) within[lane] %= rank_stride;
-  }
-  event.addresses = within.data();
-  for (Mask rest = lanes; rest != 0; rest &= ~event.lanes) {
-    const ir::Space space = spaces[first_lane(rest)];
-    const ThreadBlock* owner = owners[first_lane(rest)];
-    event.space = public_space(space);
-    event.lanes = 0;
-    for (const unsigned lane : Lanes{rest})
-      event.lanes |= spaces[lane] == space && owners[lane] == owner ? lane_bit(lane) : 0;
-    if (owner == nullptr) continue;  // These are about to fault.
-    event.owner = owner->index;
+  if (access.space == ir::Space::generic || access.space == ir::Space::param ||
+      warp.block->cluster.size() > 1) {
+    report_by_space(warp, access.space, event);
+  } else {
+    event.permit = permit;
     warp.observer->access(warp.observer->self, event);
   }
+  // The observer could not undo this access, and a matrix instruction would make it regardless.
+  if (refused != 0 && warp.launch->plan.is_abandoned()) throw Fault{};
   return lanes & ~refused;
 }
 
@@ -184,7 +229,8 @@ void report_sync(const Warp& warp, const Op& op, SyncKind kind, Mask lanes, std:
                   .kind = kind,
                   .lanes = lanes,
                   .barrier = barrier,
-                  .alive = warp.alive};
+                  .alive = warp.alive,
+                  .wants_every_instruction = &warp.is_watched_throughout};
   Row<std::uint8_t> sources;
   if (kind == SyncKind::fence || kind == SyncKind::cluster_arrive) {
     event.ordering = op.access.ordering;

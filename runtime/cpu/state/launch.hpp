@@ -60,6 +60,12 @@ struct Warning {
   Fault fault;
 };
 
+/// What an observer is told of an operation. Any other value means only the access that it makes,
+/// and is its place in `ThreadBlock::permits`.
+using Watch = std::uint32_t;
+inline constexpr Watch watch_nothing = UINT32_MAX;
+inline constexpr Watch watch_everything = UINT32_MAX - 1;
+
 struct GridLaunch {
   const LoadedModule* module = nullptr;
   const Program* program = nullptr;
@@ -86,6 +92,10 @@ struct GridLaunch {
   std::uint64_t id = 0;
 
   // Set by `run_grid`.
+  LaunchPlan plan;
+  /// For each operation, if the observer wants only some instructions.
+  std::vector<Watch> watches;
+  std::uint32_t permits = 0;
   std::shared_ptr<KernelCode> code;
   std::vector<Range> argument_ranges;  ///< The allocation of each pointer that `code` knows of.
   std::vector<std::uint64_t> chosen_clusters;  ///< By the observer; empty if all are to run.

@@ -62,6 +62,13 @@ std::optional<InlinedKernel::Position> sole_test(const InlinedKernel& code, cons
   return test;
 }
 
+void set_lanes(cpu::Row32& row, cpu::Mask lanes, SiteId site) {
+  if (lanes == cpu::all_lanes) return row.fill(site);
+  for (unsigned lane = 0; lane < cpu::warp_size; ++lane)
+    row[lane] ^=
+        (row[lane] ^ site) & ((lanes & cpu::lane_bits<cpu::Mask>[lane]) != 0 ? UINT32_MAX : 0);
+}
+
 }  // namespace
 
 std::vector<bool> find_loop_tests(const InlinedKernel& code) {
@@ -110,11 +117,17 @@ std::vector<bool> find_loop_tests(const InlinedKernel& code) {
   return tests;
 }
 
+void BarrierSkips::start(std::uint32_t warps) {
+  warps_.resize(warps);
+  for (Warp& warp : warps_) {
+    warp.worked = warp.tested = 0;
+    warp.barrier.reset();
+  }
+}
+
 void BarrierSkips::on_work(std::uint32_t warp, SiteId site, cpu::Mask lanes) {
   warps_[warp].worked |= lanes;
-  for (unsigned lane = 0; lane < cpu::warp_size; ++lane) {
-    if (cpu::has_lane(lanes, lane)) warps_[warp].work[lane] = site;
-  }
+  set_lanes(warps_[warp].work, lanes, site);
 }
 
 void BarrierSkips::on_loop_test(std::uint32_t warp, SiteId site, cpu::Mask arrived,
@@ -122,7 +135,7 @@ void BarrierSkips::on_loop_test(std::uint32_t warp, SiteId site, cpu::Mask arriv
   Warp& state = warps_[warp];
   state.tested |= arrived;
   state.took_branch = (state.took_branch & ~arrived) | taken;
-  for (const unsigned lane : cpu::Lanes{arrived}) state.test[lane] = site;
+  set_lanes(state.test, arrived, site);
 }
 
 bool BarrierSkips::reaches(SiteId from, SiteId to) {
@@ -149,8 +162,7 @@ bool BarrierSkips::lies_beyond(SiteId work, SiteId barrier) {
   if (code_.frame_of(work).root != 0 || reaches(work, barrier)) return false;
   const auto [copies, is_new] = copies_.try_emplace(barrier);
   for (SiteId site = 0; is_new && site < code_.size(); ++site) {
-    if (is_aligned_barrier(code_.instruction(site)) && are_copies(site, barrier))
-      copies->second.push_back(site);
+    if (code_.is_aligned_barrier(site) && are_copies(site, barrier)) copies->second.push_back(site);
   }
   if (std::ranges::any_of(copies->second, [&](SiteId copy) { return reaches(work, copy); }))
     return false;
@@ -181,7 +193,7 @@ void BarrierSkips::on_arrival(const cpu::SyncEvent& event, SiteId barrier) {
   Warp& warp = warps_[event.warp.warp];
   const cpu::Mask worked = std::exchange(warp.worked, 0) & ~event.alive;
   const cpu::Mask tested = std::exchange(warp.tested, 0) & ~event.alive;
-  if (!is_aligned_barrier(code_.instruction(barrier)) || code_.frame_of(barrier).root != 0) return;
+  if (!code_.is_aligned_barrier(barrier) || code_.frame_of(barrier).root != 0) return;
   const std::optional<SiteId> previous = std::exchange(warp.barrier, barrier);
   cpu::Mask went_on = 0;
   cpu::Mask left = 0;
