@@ -69,3 +69,7 @@ ptxlab_library(ptx support ir syntax edit image gpu analysis probes)
 find_library(PTXLAB_ZSTD zstd REQUIRED)
 find_library(PTXLAB_LZ4 lz4 REQUIRED)
 target_link_libraries(ptxlab_ptx PRIVATE ${PTXLAB_ZSTD} ${PTXLAB_LZ4})
+
+# Its loops over lanes vectorise well only when they are also unrolled.
+set_source_files_properties(gpu/access_cost.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${PTXLAB_SANITIZE}>>>:-O3>)

@@ -223,7 +223,7 @@ struct AccessEvent {
   /// More only under `LaunchPlan::takes_tallies`, for requests that an earlier event stood for but
   /// for where they start. They have no registers.
   std::uint64_t times = 1;
-  Permit* permit = nullptr;          ///< If there is one, the observer may fill it in.
+  Permit* permit = nullptr;  ///< If there is one, the observer may fill it in.
 };
 
 struct Span {

@@ -3,8 +3,10 @@
 #include <array>
 #include <bit>
 
+#include "ptx/support/vector_isa.hpp"
 #include "ptxlab/access_cost.hpp"
 #include "runtime/events/events.hpp"
+#include "runtime/events/lanes.hpp"
 
 namespace ptxlab::instruments {
 
@@ -13,28 +15,31 @@ class LanePattern {
  public:
   /// Whether the event is the last one, moved by a multiple of `period` bytes.
   bool repeats(const cpu::AccessEvent& event, std::uint64_t period) {
-    const std::uint64_t* __restrict addresses = event.addresses;
-    const std::uint64_t base = addresses[std::countr_zero(event.lanes)];
-    const std::uint64_t phase = base & (period - 1);
-    std::uint64_t differing = (phase_ ^ phase) | (lanes_ ^ event.lanes);
-    if (event.lanes == UINT32_MAX) {
-      for (unsigned lane = 0; lane < warp_size; ++lane) {
-        differing |= (addresses[lane] - base) ^ offsets_[lane];
-      }
-    } else {
-      for (std::uint32_t rest = event.lanes; rest != 0; rest &= rest - 1) {
-        const int lane = std::countr_zero(rest);
-        differing |= (addresses[lane] - base) ^ offsets_[lane];
-      }
-    }
-    if (differing == 0) return true;
-    for (unsigned lane = 0; lane < warp_size; ++lane) offsets_[lane] = addresses[lane] - base;
-    phase_ = phase;
-    lanes_ = event.lanes;
-    return false;
+    bool is_same = false;
+    for_host<replace>()(this, &event, period, &is_same);
+    return is_same;
   }
 
  private:
+  static void replace(LanePattern* __restrict last, const cpu::AccessEvent* event,
+                      std::uint64_t period, bool* is_same) {
+    const std::uint64_t* __restrict addresses = event->addresses;
+    const std::uint64_t lanes = event->lanes;
+    const std::uint64_t base = addresses[std::countr_zero(lanes)];
+    const std::uint64_t phase = base & (period - 1);
+    std::uint64_t differing = 0;
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      const std::uint64_t kept =
+          (lanes & cpu::lane_bits<std::uint64_t>[lane]) != 0 ? UINT64_MAX : 0;
+      const std::uint64_t offset = (addresses[lane] - base) & kept;
+      differing |= offset ^ last->offsets_[lane];
+      last->offsets_[lane] = offset;
+    }
+    *is_same = differing == 0 && last->phase_ == phase && last->lanes_ == lanes;
+    last->phase_ = phase;
+    last->lanes_ = lanes;
+  }
+
   std::array<std::uint64_t, warp_size> offsets_{};
   std::uint64_t phase_ = 0;
   std::uint32_t lanes_ = 0;

@@ -129,9 +129,9 @@ extern "C" __global__ void leftovers(int* out, const int* in) {
                         {});
   expect_same(kernels, "sum",
               {.grid = "2048", .block = "64", .arguments = {"f32[1]", "f32[2**17]=rand"}}, {0});
-  expect_same(kernels, "leftovers",
-              {.grid = "2048", .block = "64", .arguments = {"i32[2**17]", "i32[2**17]=floor(i/200)"}},
-              {0});
+  expect_same(
+      kernels, "leftovers",
+      {.grid = "2048", .block = "64", .arguments = {"i32[2**17]", "i32[2**17]=floor(i/200)"}}, {0});
 }
 
 TEST_CASE("a launch with no findings needs no shadow") {

@@ -309,14 +309,14 @@ LaneValue extend(Ir& ir, const LaneValue& a, unsigned bits, bool is_signed) {
 }
 
 LaneValue widen(Ir& ir, const LaneValue& a, bool is_signed) {
+  if (a.is_affine() && a.scalar() == nullptr) {
+    auto [wide, holds] = extend_unwrapped(ir, a.affine, is_signed);
+    if (holds == ir.getTrue()) return plain(ir, std::move(wide));
+  }
   if (flat_segments(a) != 0) {
     return map(ir, {a}, [&](const IrValues& in) {
       return ir.CreateIntCast(in[0], Ir::shaped(in[0], ir.getInt64Ty()), is_signed);
     });
-  }
-  if (a.is_affine()) {
-    auto [wide, holds] = extend_unwrapped(ir, a.affine, is_signed);
-    if (holds == ir.getTrue()) return plain(ir, std::move(wide));
   }
   LaneValue result = constant(ir, ir.getInt64Ty(), 0);
   result.scale = 1;

@@ -37,14 +37,13 @@ void count_lanes(Ir& ir, std::size_t tally, const LaneValue& lanes, IrValue any)
 struct Key {
   IrValues words;
   IrValue holds;
-  IrValue way;
 };
 
 std::optional<Key> key_of(const Step& step) {
   Ir& ir = step.ir;
   const ir::Space space = step.op.access.space;
   if (space == ir::Space::local || space == ir::Space::constant)
-    return Key{{ir.getInt64(1)}, ir.getTrue(), ir.getInt64(0)};  // These are only counted.
+    return Key{{ir.getInt64(1)}, ir.getTrue()};  // These are only counted.
   LaneValue address = address_of(step);
   if (space == ir::Space::shared && address.bits() == 64) address = truncate(ir, address);
   if (!address.is_regular() || (space != ir::Space::shared && space != ir::Space::global))
@@ -58,18 +57,27 @@ std::optional<Key> key_of(const Step& step) {
       ir.facts.of(affine.bases[0]).zeros >= static_cast<unsigned>(std::countr_zero(period));
   IrValue phase = is_in_phase ? ir.getInt64(0) : wide(ir.CreateAnd(affine.bases[0], period - 1));
   IrValue lanes = wide(mask_bits(ir, step.active));
-  Key key{{ir.CreateOr(ir.CreateShl(lanes, 32), phase)}, holds};
-  IrValue rest = lanes;
-  for (IrValue base : llvm::drop_begin(affine.bases)) {
+  // The code for the grid's interior shares the table, and may see the addresses in another form.
+  const std::uint64_t version = ir.blocks.first != BlockRange{}.first ? 1U << 31 : 0;
+  Key key{{ir.CreateOr(ir.CreateOr(ir.CreateShl(lanes, 32), version), phase)}, holds};
+  for (IrValue base : llvm::drop_begin(affine.bases))
     key.words.push_back(wide(ir.CreateSub(base, affine.bases[0])));
-    rest = ir.CreateAdd(rest, key.words.back());
-  }
-  constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
-  IrValue hash = ir.CreateLShr(ir.CreateMul(rest, ir.getInt64(golden_ratio)), 58);
-  key.way = ir.CreateAnd(
-      ir.CreateAdd(ir.CreateLShr(phase, std::countr_zero(step.op.access.bytes())), hash),
-      pattern_ways - 1);
   return key;
+}
+
+/// The phases of a whole warp's requests never collide, whatever the multiplier.
+IrValue way_of(const Step& step, const Key& key, IrValue table) {
+  Ir& ir = step.ir;
+  if (llvm::all_of(key.words, llvm::IsaPred<llvm::Constant>)) return ir.getInt64(0);
+  IrValue rest = ir.CreateLShr(ir.CreateNot(key.words[0]), 32);
+  for (IrValue word : llvm::drop_begin(key.words)) rest = ir.CreateAdd(rest, word);
+  IrValue multiplier =
+      ir.CreateLoad(ir.getInt64Ty(), ir.byte_address(table, offsetof(PatternTable, multiplier)));
+  IrValue phase = ir.CreateLShr(key.words[0], std::countr_zero(step.op.access.bytes()));
+  if (step.op.access.bytes() == 1) phase = ir.CreateAdd(phase, ir.CreateLShr(phase, way_bits));
+  return ir.CreateAnd(
+      ir.CreateAdd(phase, ir.CreateLShr(ir.CreateMul(rest, multiplier), 64 - way_bits)),
+      pattern_ways - 1);
 }
 
 }  // namespace
@@ -102,10 +110,10 @@ void count_arrival(Ir& ir, const Op& barrier) {
 
 void count_access(const Step& step) {
   Ir& ir = step.ir;
-  if (!ir.block().is_counted || !is_counted_access(step.op)) return;
+  const auto index = static_cast<std::uint32_t>(&step.op - ir.program.ops.data());
+  if (!ir.block().is_counted || ir.access_groups.led_by[index] == none) return;
   const auto report = [&](IrValue way, bool cold) {
     store_row(ir, ir.program.sources(step.op)[0], step.in[0], lanes_of(ir, ir.getTrue()));
-    const auto index = static_cast<std::uint32_t>(&step.op - ir.program.ops.data());
     call_device(ir,
                 ir.CreateOr(ir.CreateShl(ir.CreateTrunc(way, ir.getInt32Ty()), way_shift),
                             index | reports_access),
@@ -114,10 +122,10 @@ void count_access(const Step& step) {
   const std::optional<Key> key = key_of(step);
   if (!key) return report(ir.getInt32(pattern_ways), false);
 
-  const auto earlier = std::count_if(ir.program.ops.data(), &step.op, is_counted_access);
-  IrValue pattern = ir.CreateGEP(llvm::ArrayType::get(ir.getInt8Ty(), sizeof(Pattern)),
-                                 ir.from_context(ir.getPtrTy(), offsetof(BlockContext, patterns)),
-                                 ir.CreateAdd(key->way, ir.getInt64(earlier * pattern_ways)));
+  IrValue table = ir.byte_address(ir.from_context(ir.getPtrTy(), offsetof(BlockContext, patterns)),
+                                  ir.access_groups.led_by[index] * sizeof(PatternTable));
+  IrValue way = way_of(step, *key, table);
+  IrValue pattern = ir.CreateGEP(llvm::ArrayType::get(ir.getInt8Ty(), sizeof(Pattern)), table, way);
   const auto word = [&](std::size_t i) {
     return ir.byte_address(pattern, offsetof(Pattern, key) + i * sizeof(std::uint64_t));
   };
@@ -132,7 +140,7 @@ void count_access(const Step& step) {
     return IrValues{};
   });
   cases.otherwise([&] {
-    report(key->way, true);
+    report(way, true);
     for (const auto& [i, value] : llvm::enumerate(key->words))
       ir.CreateStore(ir.CreateSelect(key->holds, value, ir.getInt64(0)), word(i));
     return IrValues{};

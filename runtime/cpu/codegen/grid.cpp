@@ -12,6 +12,7 @@ namespace {
 constexpr std::uint32_t least_with_interior = 6;
 /// Of the whole grid's code, the most that the interior's may be and still earn its compile time.
 constexpr double largest_interior_share = 0.75;
+constexpr double largest_counted_share = 0.9;  ///< Counting adds as much to both.
 constexpr unsigned most_instructions_with_interior = 12'000;
 
 BlockRange whole_grid(const Specialisation& specialisation) {
@@ -73,7 +74,9 @@ void generate(llvm::Module& module, const CodeRequest& request) {
   WarpCode interior;
   if (range && size <= most_instructions_with_interior) {
     interior = generate_warp(module, request, *range);
-    if (interior.function->getInstructionCount() > largest_interior_share * size)
+    const double largest =
+        request.specialisation.block.is_counted ? largest_counted_share : largest_interior_share;
+    if (interior.function->getInstructionCount() > largest * size)
       std::exchange(interior, {}).function->eraseFromParent();
   }
 

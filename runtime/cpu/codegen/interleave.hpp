@@ -3,7 +3,7 @@
 
 #include <llvm/IR/Function.h>
 
-#include "runtime/cpu/host/vector_isa.hpp"
+#include "ptx/support/vector_isa.hpp"
 
 namespace ptxlab::cpu::codegen {
 

@@ -14,6 +14,7 @@ Ir::Ir(llvm::Function& function, const CodeRequest& code_request, const BlockRan
       request(code_request),
       program(code_request.program),
       blocks(range),
+      access_groups(block().is_counted ? group_accesses(program) : AccessGroups{}),
       arguments(*this),
       function_(function),
       pool_(pool) {

@@ -38,7 +38,8 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
 
   const CodeRequest& request;
   const Program& program;
-  const BlockRange blocks;  ///< That the code is for.
+  const BlockRange blocks;           ///< That the code is for.
+  const AccessGroups access_groups;  ///< Empty unless the code counts.
   Facts facts;
   Arguments arguments;
   /// For some vectors of predicates, scalars that are cheaper than looking at the lanes. Either may

@@ -1,10 +1,10 @@
 // The entry point beyond the Driver API.
+#include "ptx/support/vector_isa.hpp"
 #include "ptxlab/cost_table.hpp"
 #include "ptxlab/error.hpp"
 #include "runtime/cpu/driver/api.hpp"
 #include "runtime/cpu/driver/context.hpp"
 #include "runtime/cpu/driver/device.hpp"
-#include "runtime/cpu/host/vector_isa.hpp"
 #include "runtime/cpu/scheduler/progress.hpp"
 #include "runtime/cpu/tier/tiering.hpp"
 

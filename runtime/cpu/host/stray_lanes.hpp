@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "runtime/cpu/host/vector_isa.hpp"
+#include "ptx/support/vector_isa.hpp"
 #include "runtime/events/lanes.hpp"
 
 namespace ptxlab::cpu {

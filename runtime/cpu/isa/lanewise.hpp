@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "runtime/cpu/host/vector_isa.hpp"
+#include "ptx/support/vector_isa.hpp"
 #include "runtime/cpu/state/warp.hpp"
 
 namespace ptxlab::cpu {
@@ -135,7 +135,7 @@ Handler vectorised() {
 /// The same in one version, for an instruction that is rare or that no compiler vectorises.
 template <auto Function>
 Handler per_lane() {
-  return detail::for_baseline<detail::Map<Function>::run>;
+  return isa_detail::for_baseline<detail::Map<Function>::run>;
 }
 
 /// Calls `visit(T{})` with the C++ type of a PTX integer type of 16 to 64 bits.

@@ -3,10 +3,31 @@
 #include <algorithm>
 
 #include "ptx/ir/effects.hpp"
+#include "runtime/cpu/scheduler/hash.hpp"
 #include "runtime/cpu/state/access.hpp"
 #include "runtime/cpu/state/events.hpp"
 
 namespace ptxlab::cpu {
+namespace {
+
+AccessKind kind_of(const Op& access) {
+  return access.kind == OpKind::load    ? AccessKind::load
+         : access.kind == OpKind::store ? AccessKind::store
+                                        : AccessKind::atomic;
+}
+
+/// From those of its group's leader. `moved` may hold them.
+const Row64& addresses_of_member(const Op& member, const Op& leader, const Row64& addresses,
+                                 Row64& moved) {
+  if (member.offset == leader.offset) return addresses;
+  const std::uint64_t distance = member.offset - leader.offset;
+  const std::uint64_t kept = member.access.narrow_address ? UINT32_MAX : UINT64_MAX;
+  for (unsigned lane = 0; lane < warp_size; ++lane)
+    moved[lane] = (addresses[lane] + distance) & kept;
+  return moved;
+}
+
+}  // namespace
 
 bool can_be_tallied(const Program& program) {
   const auto is_table = [](const Block& block) { return block.exit == Exit::table; };
@@ -22,51 +43,60 @@ Tallies::Tallies(const GridLaunch& launch, std::uint32_t worker)
     : program_(*launch.program),
       observer_(*launch.settings.observer),
       worker_(worker),
-      tallies_(program_.blocks.size() + program_.ops.size()) {
-  std::uint32_t patterns = 0;
-  for (const Op& op : program_.ops) {
-    first_patterns_.push_back(patterns);
-    if (is_counted_access(op)) patterns += pattern_ways;
-  }
-  patterns_.resize(patterns);
-}
+      tallies_(program_.blocks.size() + program_.ops.size()),
+      groups_(group_accesses(program_)),
+      patterns_(groups_.members.size()) {}
 
-void Tallies::send_repeats(Pattern& pattern) {
+void Tallies::send_repeats(std::uint32_t group, Pattern& pattern) {
   if (pattern.repeats == 0) return;
-  auto& [event, addresses] = examples_[pattern.example];
-  event.addresses = addresses.data();
-  event.times = std::exchange(pattern.repeats, 0);
-  observer_.access(observer_.self, event);
+  const Example& example = examples_[pattern.example];
+  for (const Op* op : groups_.members[group]) {
+    Row64 moved;
+    const Row64& addresses =
+        addresses_of_member(*op, *groups_.members[group][0], example.addresses, moved);
+    observer_.access(observer_.self, {.warp = example.warp,
+                                      .site = op->site,
+                                      .kind = kind_of(*op),
+                                      .space = public_space(op->access.space),
+                                      .lanes = example.lanes,
+                                      .bytes = op->access.bytes(),
+                                      .addresses = addresses.data(),
+                                      .times = pattern.repeats});
+  }
+  pattern.repeats = 0;
 }
 
 void Tallies::report(const Warp& warp, std::uint32_t request, Mask lanes) {
-  const std::uint32_t index = request & (reports_access - 1);
+  const std::uint32_t group = groups_.led_by[request & (reports_access - 1)];
+  const Op& leader = *groups_.members[group][0];
+  const Row64 addresses = addresses_of(leader, warp);
+  for (const Op* op : groups_.members[group]) {
+    Row64 moved;
+    report_access(warp, *op, op->access, kind_of(*op),
+                  addresses_of_member(*op, leader, addresses, moved), lanes);
+  }
   const std::uint32_t way = request >> way_shift;
-  const Op& op = program_.ops[index];
-  const AccessKind kind = op.kind == OpKind::load    ? AccessKind::load
-                          : op.kind == OpKind::store ? AccessKind::store
-                                                     : AccessKind::atomic;
-  const Row64 addresses = addresses_of(op, warp);
-  report_access(warp, op, op.access, kind, addresses, lanes);
   if (way == pattern_ways) return;
 
-  Pattern& pattern = patterns_[first_patterns_[index] + way];
-  send_repeats(pattern);
+  PatternTable& table = patterns_[group];
+  Pattern& pattern = table.ways[way];
+  send_repeats(group, pattern);
   if (pattern.example == none) {
     pattern.example = examples_.size();
     examples_.emplace_back();
+  } else if (++table.evictions % (2 * pattern_ways) == 0) {
+    table.multiplier = mix(table.multiplier, table.evictions) | 1;
   }
-  examples_[pattern.example] = {{.warp = warp.id(),
-                                 .site = op.site,
-                                 .kind = kind,
-                                 .space = public_space(op.access.space),
-                                 .lanes = lanes,
-                                 .bytes = op.access.bytes()},
-                                addresses};
+  Example& example = examples_[pattern.example];
+  example.warp = warp.id();
+  example.lanes = lanes;
+  example.addresses = addresses;
 }
 
 void Tallies::flush() {
-  for (Pattern& pattern : patterns_) send_repeats(pattern);
+  for (std::uint32_t group = 0; group < patterns_.size(); ++group) {
+    for (Pattern& pattern : patterns_[group].ways) send_repeats(group, pattern);
+  }
   for (BlockId id = 0; id < program_.blocks.size(); ++id) {
     const Block& block = program_.blocks[id];
     const Tally& whole = tallies_[id];

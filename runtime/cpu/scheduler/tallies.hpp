@@ -17,7 +17,7 @@ class Tallies {
   Tallies(const GridLaunch& launch, std::uint32_t worker);
 
   Tally* tallies() { return tallies_.data(); }
-  Pattern* patterns() { return patterns_.data(); }
+  PatternTable* patterns() { return patterns_.data(); }
 
   /// See `reports_access`. The address is in the warp's rows.
   void report(const Warp& warp, std::uint32_t request, Mask lanes);
@@ -26,18 +26,19 @@ class Tallies {
 
  private:
   struct Example {
-    AccessEvent event;
-    Row64 addresses;
+    WarpId warp;
+    Mask lanes = 0;
+    Row64 addresses{};  ///< The leader's.
   };
 
-  void send_repeats(Pattern& pattern);
+  void send_repeats(std::uint32_t group, Pattern& pattern);
 
   const Program& program_;
   const Observer& observer_;
   std::uint32_t worker_;
   std::vector<Tally> tallies_;
-  std::vector<Pattern> patterns_;
-  std::vector<std::uint32_t> first_patterns_;  ///< Of each operation.
+  AccessGroups groups_;
+  std::vector<PatternTable> patterns_;
   std::vector<Example> examples_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ptx/ir/effects.hpp"
-#include "runtime/cpu/host/vector_isa.hpp"
+#include "ptx/support/vector_isa.hpp"
 #include "runtime/cpu/memory/device_memory.hpp"
 #include "runtime/cpu/program/shuffle.hpp"
 #include "runtime/cpu/state/access.hpp"

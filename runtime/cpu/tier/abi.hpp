@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/cpu/host/vector_isa.hpp"
+#include "ptx/support/vector_isa.hpp"
 #include "runtime/cpu/state/warp.hpp"
 #include "runtime/cpu/tier/counts.hpp"
 #include "runtime/cpu/tier/specialisation.hpp"
@@ -28,7 +28,7 @@ struct BlockContext {
   const std::byte* constant_bank = nullptr;
   const std::atomic<FaultKind>* stop = nullptr;
   Tally* tallies = nullptr;
-  Pattern* patterns = nullptr;
+  PatternTable* patterns = nullptr;
   std::array<std::uint32_t, 3> block_index{};
   std::array<std::uint32_t, 3> grid{};
   std::uint32_t rank = 0;  ///< In the cluster.

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "runtime/cpu/host/vector_isa.hpp"
+#include "ptx/support/vector_isa.hpp"
 
 namespace ptxlab::instruments {
 namespace {
@@ -43,7 +43,7 @@ void find_halves(const std::uint64_t* addresses, cpu::Mask lanes, std::uint64_t 
 }  // namespace
 
 Halves halves_of(const cpu::AccessEvent& event, cpu::Mask lanes) {
-  static const auto find = cpu::for_host<find_halves>();
+  static const auto find = for_host<find_halves>();
   Halves halves;
   find(event.addresses, lanes, std::countr_zero(event.bytes), &halves);
   return halves;

@@ -1,6 +1,6 @@
 #include "runtime/instruments/check/stamps.hpp"
 
-#include "runtime/cpu/host/vector_isa.hpp"
+#include "ptx/support/vector_isa.hpp"
 
 namespace ptxlab::instruments {
 namespace {
@@ -29,7 +29,7 @@ void Stamper::stamp_row(const Stamper* self, Stamp* __restrict cells, cpu::Mask 
 bool Stamper::stamp(const Cells& cells, const cpu::AccessEvent& event,
                     const HalfAccess& half) const {
   if (half.pattern == HalfAccess::Pattern::contiguous && event.bytes == 1U << cells.shift) {
-    static const auto row = cpu::for_host<stamp_row>();
+    static const auto row = for_host<stamp_row>();
     const unsigned first = cpu::first_lane(half.lanes) / cpu::half_warp * cpu::half_warp;
     Stamp clashes = 0;
     row(this, cells.stamps + (static_cast<std::int64_t>(half.address - cells.base) >> cells.shift),

@@ -14,11 +14,9 @@ using cpu::AccessKind;
 using cpu::AccessSpace;
 
 std::uint32_t count_collisions(LaneAddresses addresses, std::uint32_t lanes) {
-  std::array<std::uint64_t, warp_size> active;
-  auto* end = active.begin();
-  for (; lanes != 0; lanes &= lanes - 1) *end++ = addresses[std::countr_zero(lanes)];
-  std::sort(active.begin(), end);
-  return end - std::unique(active.begin(), end);
+  // Elements as wide as a sector would ideally take one each, so this counts the distinct
+  // addresses.
+  return std::popcount(lanes) - count_sectors(addresses, lanes, sector_bytes).ideal_sectors;
 }
 
 }  // namespace

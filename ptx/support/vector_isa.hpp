@@ -1,5 +1,4 @@
-// Builds a function for each set of vector instructions, and picks the host's. It is all inline,
-// since the instruments use it too, and they do not link with the CPU device.
+// Builds a function for each set of vector instructions, and picks the host's.
 #pragma once
 
 #include <algorithm>
@@ -7,11 +6,11 @@
 #include <cstdlib>
 #include <string_view>
 
-namespace ptxlab::cpu {
+namespace ptxlab {
 
 enum class VectorIsa : std::uint8_t { baseline, avx2, avx512 };
 
-namespace detail {
+namespace isa_detail {
 
 inline VectorIsa best_of_host() {
 #if defined(__x86_64__)
@@ -57,12 +56,12 @@ for_avx512(Arguments... arguments) {
 }
 #endif
 
-}  // namespace detail
+}  // namespace isa_detail
 
 /// The best that the host has. `PTXLAB_VECTOR_ISA` (`baseline` or `avx2`) lowers it, so that one
 /// machine can test what others run.
 inline VectorIsa vector_isa() {
-  static const VectorIsa chosen = std::min(detail::best_of_host(), detail::most_allowed());
+  static const VectorIsa chosen = std::min(isa_detail::best_of_host(), isa_detail::most_allowed());
   return chosen;
 }
 
@@ -70,10 +69,10 @@ inline VectorIsa vector_isa() {
 template <auto Body>
 decltype(Body) for_host() {
 #if defined(__x86_64__)
-  if (vector_isa() == VectorIsa::avx512) return detail::for_avx512<Body>;
-  if (vector_isa() == VectorIsa::avx2) return detail::for_avx2<Body>;
+  if (vector_isa() == VectorIsa::avx512) return isa_detail::for_avx512<Body>;
+  if (vector_isa() == VectorIsa::avx2) return isa_detail::for_avx2<Body>;
 #endif
-  return detail::for_baseline<Body>;
+  return isa_detail::for_baseline<Body>;
 }
 
-}  // namespace ptxlab::cpu
+}  // namespace ptxlab
