@@ -122,6 +122,10 @@ const Patterns accesses = {
     "|ld.global.s8 r2, [a+1]; ld.global.u8 r3, [a+2]; ld.global.s8 r5, [a+3]>;",
     "sub.s32 i, thread, <1|5>; max.s32 i, i, 0; min.s32 i, i, <40|500>; shr.u32 i, i, <0|0|1>;"
     "mad.wide.s32 a, i, 8, input; ld.global.<u32 $r|f64 $d|v2.f32 {f0, f1}|u8 $r>, [a];",
+    // Long enough that the warps take turns at it.
+    "{ mov.u32 j, <$r|%tid.y|%warpid|150>; mul.lo.u32 j, j, 77; and.b32 j, j, 255;"
+    "mad.wide.u32 a, thread, 4, input; walk: ld.global.u32 i, [a]; mad.lo.u32 $r, $r, 3, i;"
+    "add.u64 a, a, 192; sub.s32 j, j, 1; setp.ge.s32 q, j, 0; @q bra walk; }",
     "mad.wide.u32 a, thread, 1, input; ld.global.<u8|s8> $r, [a+3];",
     "mad.wide.u32 a, thread, 4, columns; st.global.<u32 [a], $r|f32 [a], $f|u16 [a+2], $h|u8 "
     "[a+1], $r>;",

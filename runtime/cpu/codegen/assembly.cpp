@@ -95,6 +95,10 @@ IrValue gather_natively(Ir& ir, IrValue base, IrValue offsets) {
   for (unsigned first = 0; first < warp_size; first += lanes) {
     IrValue own = ir.slice(offsets, first, lanes);
     IrValue unset = Ir::like(own, 0);
+    if (first >= ir.block().threads()) {
+      pieces.push_back(unset);
+      continue;
+    }
     pieces.push_back(
         ir.has_avx512()
             ? ir.CreateIntrinsic(

@@ -74,7 +74,7 @@ IrValue way_of(const Step& step, const Key& key, IrValue table) {
   IrValue multiplier =
       ir.CreateLoad(ir.getInt64Ty(), ir.byte_address(table, offsetof(PatternTable, multiplier)));
   IrValue phase = ir.CreateLShr(key.words[0], std::countr_zero(step.op.access.bytes()));
-  if (step.op.access.bytes() == 1) phase = ir.CreateAdd(phase, ir.CreateLShr(phase, way_bits));
+  static_assert(pattern_ways >= line_bytes);
   return ir.CreateAnd(
       ir.CreateAdd(phase, ir.CreateLShr(ir.CreateMul(rest, multiplier), 64 - way_bits)),
       pattern_ways - 1);

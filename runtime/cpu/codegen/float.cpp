@@ -1,4 +1,6 @@
 // Floating-point arithmetic, comparison and conversion.
+#include <llvm/IR/IntrinsicsX86.h>
+
 #include <cmath>
 
 #include "ptx/support/strings.hpp"
@@ -270,6 +272,24 @@ class FloatStep {
 
   IrValue quieted(IrValue a) { return to_number(ir_.CreateOr(to_bits(a), 1ULL << 51)); }
 
+  /// The host's instruction orders zeros and passes over quiet NaNs as a GPU does. It makes a
+  /// signalling NaN quiet, and returns that.
+  IrValue by_range(IrValue a, IrValue b) {
+    constexpr unsigned lanes = 16;
+    constexpr unsigned keeps_sign = 4;
+    constexpr unsigned current_rounding = 4;
+    IrValues pieces;
+    for (unsigned first = 0; first < warp_size; first += lanes) {
+      IrValue own = ir_.slice(a, first, lanes);
+      pieces.push_back(
+          ir_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_mask_range_ps_512, {},
+                              {own, ir_.slice(b, first, lanes),
+                               ir_.getInt32(keeps_sign | (op_.kind == OpKind::fmax ? 1 : 0)), own,
+                               ir_.getInt16(0xffff), ir_.getInt32(current_rounding)}));
+    }
+    return ir_.concatenate(pieces);
+  }
+
   IrValue extreme(IrValue a, IrValue b) {
     const bool largest = op_.kind == OpKind::fmax;
     if (llvm::isa<llvm::Constant>(a) && op_.type == Type::f32) std::swap(a, b);
@@ -279,6 +299,8 @@ class FloatStep {
         known != nullptr && (known->isFiniteNonZeroFP() || (largest && known->isNullValue()))) {
       return ir_.CreateSelect(first, a, b);
     }
+    if (ir_.has_avx512() && op_.type == Type::f32 && a->getType()->isVectorTy())
+      return by_range(by_range(a, a), by_range(b, b));
     IrValue tie = to_number(largest ? ir_.CreateAnd(to_bits(a), to_bits(b))
                                     : ir_.CreateOr(to_bits(a), to_bits(b)));
     IrValue result =

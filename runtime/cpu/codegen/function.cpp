@@ -4,6 +4,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "ptx/ir/module.hpp"
 #include "runtime/cpu/codegen/algebra.hpp"
 #include "runtime/cpu/codegen/counting.hpp"
 #include "runtime/cpu/codegen/registers.hpp"
@@ -29,6 +30,20 @@ constexpr std::uint32_t most_walking_polls = 1 << 14;
 constexpr unsigned cheap_blends = 3;
 /// So are this many operations, with AVX-512. Both sides of `tanhf` have fewer.
 constexpr unsigned most_speculated = 12;
+
+/// What these loads of a warp bring in fits in the first-level cache.
+constexpr unsigned loads_in_a_turn = 96;
+
+/// Whether its results or output can depend on which warp runs first, without a race.
+bool shows_order_of_warps(const Program& program) {
+  return llvm::any_of(program.ops, [](const Op& op) {
+    const bool commutes = !ir::is_float(op.type) && op.modes.variant != ir::Flag::exch &&
+                          op.modes.variant != ir::Flag::cas;
+    return op.polls || (op.kind == OpKind::atomic && !commutes) ||
+           (op.kind == OpKind::opaque && op.instruction != nullptr &&
+            op.instruction->opcode == ir::Opcode::call);
+  });
+}
 
 class Generator {
  public:
@@ -64,8 +79,10 @@ class Generator {
     WarpState state;
     state.alive() =
         is_whole ? lanes_of(ir_, ir_.getTrue())
-                 : mask_from_bits(ir_, ir_.CreateLoad(ir_.getInt32Ty(),
-                                                      ir_.frame_field(offsetof(WarpFrame, alive))));
+        : ir_.block().threads() < warp_size
+            ? mask_from_bits(ir_, ir_.getInt32(lane_bit(ir_.block().threads()) - 1))
+            : mask_from_bits(ir_, ir_.CreateLoad(ir_.getInt32Ty(),
+                                                 ir_.frame_field(offsetof(WarpFrame, alive))));
     LaneGroup group{{mask_key, state.alive()}};
     for (const ValueId id : live_[0])
       group[id] = constant(ir_, ir_.cell_type(program_.values[id].width), 0);
@@ -161,6 +178,9 @@ class Generator {
         }
       }
       loops_.try_emplace(id, ir_, state, knowledge_[id], live_, has_barrier ? &frame_ : nullptr);
+      ir_.is_in_loop = !has_barrier;
+      ir_.regular_global_loads = 0;
+      tops_[id] = ir_.GetInsertBlock();
     }
     if (block.exit == Exit::call) return hand_over(ir_, state);
 
@@ -292,6 +312,14 @@ class Generator {
     if (loop == loops_.end()) throw std::runtime_error("a loop is entered only in its middle");
     park(state, header, group, true);
 
+    const bool takes_turns =
+        std::exchange(ir_.is_in_loop, false) && may_take_turns_ && ir_.regular_global_loads != 0;
+    if (takes_turns && !count_turn(header, loop->second, state)) {
+      settled_ = false;
+      ir_.CreateUnreachable();
+      return;
+    }
+
     IrValue stop = ir_.CreateLoad(
         ir_.getInt8Ty(), ir_.from_context(ir_.getPtrTy(), offsetof(BlockContext, stop)), true);
     ir_.unless(ir_.CreateIsNull(stop), Odds::likely, [&] {
@@ -305,7 +333,30 @@ class Generator {
       IrValue limit = ir_.getInt32(polls_one_place(id) ? most_retries : most_walking_polls);
       ir_.unless(ir_.CreateICmpULT(count, limit), Odds::likely, [&] { hand_over(ir_, state); });
     }
+    if (takes_turns) {
+      resume_->addCase(ir_.getInt32(id), give_way(ir_, frame_, id, state));
+      turn_->addIncoming(turn_->getIncomingValue(0), ir_.GetInsertBlock());
+    }
     settled_ &= loop->second.close(ir_, std::move(state));
+  }
+
+  /// The warps of a block mostly read the same lines, or neighbouring ones. So they take turns at a
+  /// loop through global memory, and each finds in the cache what the one before has brought in.
+  /// Goes round while the turn lasts, and leaves the builder where it has ended.
+  /// False if the loop has not settled.
+  bool count_turn(BlockId header, LoopTop& loop, const WarpState& state) {
+    llvm::BasicBlock* top = tops_.at(header);
+    llvm::BasicBlock* before = top->getSinglePredecessor();
+    turn_ = llvm::PHINode::Create(ir_.getInt32Ty(), 3, "", top->begin());
+    turn_->addIncoming(ir_.getInt32(std::max(loads_in_a_turn / ir_.regular_global_loads, 2U)),
+                       before);
+    IrValue left = ir_.CreateSub(turn_, ir_.getInt32(1));
+    bool holds = true;
+    ir_.unless(ir_.CreateIsNull(left), Odds::even, [&] {
+      turn_->addIncoming(left, ir_.GetInsertBlock());
+      holds = loop.close(ir_, state);
+    });
+    return holds;
   }
 
   Ir ir_;
@@ -315,6 +366,10 @@ class Generator {
   std::vector<std::vector<Arrival>> arrivals_;
   std::map<BlockId, BlockId> latch_of_;
   std::map<BlockId, LoopTop> loops_;
+  std::map<BlockId, llvm::BasicBlock*> tops_;
+  llvm::PHINode* turn_ = nullptr;  ///< The iterations that are left of it.
+  bool may_take_turns_ = ir_.block().threads() > warp_size && !ir_.block().is_counted &&
+                         !shows_order_of_warps(program_);
   bool settled_ = true;
 
   llvm::SwitchInst* resume_ = nullptr;

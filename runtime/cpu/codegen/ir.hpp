@@ -40,6 +40,9 @@ class Ir : public llvm::IRBuilder<llvm::TargetFolder> {
   const Program& program;
   const BlockRange blocks;           ///< That the code is for.
   const AccessGroups access_groups;  ///< Empty unless the code counts.
+  /// Whether the loop that was last begun is still being generated,
+  bool is_in_loop = false;
+  unsigned regular_global_loads = 0;  ///< and how many it has had, of whole vectors.
   Facts facts;
   Arguments arguments;
   /// For some vectors of predicates, scalars that are cheaper than looking at the lanes. Either may

@@ -141,6 +141,8 @@ class MemoryStep {
     const auto [affine, holds] = linearise(ir_, address_);
     const std::optional<Layout> layout = lay_out(affine);
     if (!layout) return false;
+    if (is_global() && op_.kind == OpKind::load && !needs_gather(transfer_, *layout))
+      ++ir_.regular_global_loads;
     IrValue legal = ir_.conjunction(holds, check(*layout));
     const bool is_enough =
         is_global() || step_.active.scalar() != nullptr || legal == ir_.getTrue();
@@ -201,6 +203,7 @@ class MemoryStep {
     cases.add(holds, Odds::even, [&] {
       for (IrValue& first : firsts)
         first = ir_.CreatePtrAdd(spread.scatter.base, ir_.CreateZExt(first, ir_.getInt64Ty()));
+      prefetch_onward(step_, bounds_, firsts[0]);
       return move(Layout{firsts, steps});
     });
   }
@@ -211,11 +214,17 @@ class MemoryStep {
       Cases ways(ir_);
       const bool is_known_to_stray = address_.is_regular();
       if (op_.kind == OpKind::load && op_.access.element_bytes == 4 && spread.limit != nullptr) {
-        if (!is_known_to_stray) add_close_load(ways, transfer_, spread.scatter, spread.limit);
+        if (!is_known_to_stray) {
+          add_close_load(ways, transfer_, spread.scatter, spread.limit,
+                         [&](IrValue first) { prefetch_onward(step_, bounds_, first); });
+        }
       } else if (!is_known_to_stray && space_ != Space::constant) {
         add_contiguous_case(ways, spread);
       }
-      return ways.otherwise([&] { return move(made_harmless(spread)); });
+      return ways.otherwise([&] {
+        prefetch_rows(step_, bounds_, spread.scatter, transfer_.count);
+        return move(made_harmless(spread));
+      });
     });
   }
 

@@ -150,7 +150,8 @@ bool needs_gather(const Transfer& transfer, const Layout& layout) {
   return plan_windows(transfer, layout).empty();
 }
 
-void add_close_load(Cases& cases, const Transfer& transfer, const Scatter& scatter, IrValue limit) {
+void add_close_load(Cases& cases, const Transfer& transfer, const Scatter& scatter, IrValue limit,
+                    llvm::function_ref<void(IrValue)> on_first) {
   Ir& ir = transfer.ir;
   const unsigned lanes = ir.has_avx512() ? 16 : 8;
   const unsigned reach = ir.has_avx512() ? 2 * lanes : lanes;  // Of one permutation, in words.
@@ -178,6 +179,7 @@ void add_close_load(Cases& cases, const Transfer& transfer, const Scatter& scatt
         const auto words_from = [&](unsigned word) {
           return ir.CreateAlignedLoad(type, ir.byte_address(start, 4 * (i + word)), unaligned);
         };
+        if (i == 0 && pieces.empty()) on_first(start);
         IrValue picks = ir.CreateLShr(distance, 2);
         pieces.push_back(
             ir.has_avx512()

@@ -37,8 +37,10 @@ struct Scatter {
 IrValues load(const Transfer& transfer, const Layout& layout);
 IrValues load(const Transfer& transfer, const Scatter& scatter);
 /// Adds the case in which the words of each host vector's lanes lie close together, as they do
-/// where an index is clamped. No offset of an active lane is above `limit`.
-void add_close_load(Cases& cases, const Transfer& transfer, const Scatter& scatter, IrValue limit);
+/// where an index is clamped. No offset of an active lane is above `limit`. In that case,
+/// `on_first` gets the first lane's pointer.
+void add_close_load(Cases& cases, const Transfer& transfer, const Scatter& scatter, IrValue limit,
+                    llvm::function_ref<void(IrValue)> on_first);
 /// Whether `load` would take the layout's lanes one by one.
 bool needs_gather(const Transfer& transfer, const Layout& layout);
 void store(const Transfer& transfer, const Layout& layout, const IrValues& values);

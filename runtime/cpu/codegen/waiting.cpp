@@ -19,6 +19,41 @@ void hand_over_group(Ir& ir, BlockId position, const LaneGroup& group, Wait wait
                  ir.getInt32(static_cast<unsigned>(wait))});
 }
 
+/// Saves values where the builder is, and replaces them by what is restored in another block.
+class Saver {
+ public:
+  Saver(Ir& ir, FrameLayout& frame, llvm::BasicBlock* after)
+      : ir_(ir), frame_(frame), after_(after) {}
+
+  void save(LaneGroup& group) {
+    for (auto& [id, value] : group) {
+      IrValues parts = value.parts();
+      for (std::uint32_t i = 0; i < parts.size(); ++i)
+        parts[i] = saved(parts[i], id, first_part_ + i);
+      value = assemble(shape_of(value), parts);
+    }
+    first_part_ += 2 * most_segments;  // The next group has its own copies of the registers.
+  }
+
+ private:
+  IrValue saved(IrValue part, ValueId id, std::uint32_t index) {
+    if (frame_.need_not_save(part)) return part;
+    IrValue& copy = restored_[part];
+    // A value that is in its own place stays there, even if another register has it too.
+    if (copy != nullptr && frame_.home_of(part) == 0) return copy;
+    const std::uint32_t place = frame_.save(ir_, part, id, index);
+    const llvm::IRBuilderBase::InsertPointGuard guard(ir_);
+    ir_.SetInsertPoint(after_);
+    return copy = frame_.restore(ir_, part, place);
+  }
+
+  Ir& ir_;
+  FrameLayout& frame_;
+  llvm::BasicBlock* after_;
+  std::uint32_t first_part_ = 0;
+  llvm::DenseMap<IrValue, IrValue> restored_;
+};
+
 }  // namespace
 
 void hand_over(Ir& ir, const WarpState& state) {
@@ -73,26 +108,8 @@ llvm::BasicBlock* pause(Ir& ir, FrameLayout& frame, BlockId id, WarpState& state
   });
   group[mask_key] = state.alive();
 
-  llvm::BasicBlock* before = ir.GetInsertBlock();
   llvm::BasicBlock* after = ir.new_block();
-  llvm::DenseMap<IrValue, IrValue> restored;
-  for (auto& [value_id, value] : group) {
-    IrValues parts = value.parts();
-    for (std::uint32_t i = 0; i < parts.size(); ++i) {
-      if (frame.need_not_save(parts[i])) continue;
-      IrValue& copy = restored[parts[i]];
-      // A value that is in its own place stays there, even if another register has it too.
-      if (copy == nullptr || frame.home_of(parts[i]) != 0) {
-        ir.SetInsertPoint(before);
-        const std::uint32_t place = frame.save(ir, parts[i], value_id, i);
-        ir.SetInsertPoint(after);
-        copy = frame.restore(ir, parts[i], place);
-      }
-      parts[i] = copy;
-    }
-    value = assemble(shape_of(value), parts);
-  }
-  ir.SetInsertPoint(before);
+  Saver(ir, frame, after).save(group);
   if (state.alive().constant() != 1)
     ir.CreateStore(mask_bits(ir, state.alive()), ir.frame_field(offsetof(WarpFrame, alive)));
   ir.finish(id);
@@ -106,6 +123,15 @@ llvm::BasicBlock* pause(Ir& ir, FrameLayout& frame, BlockId id, WarpState& state
                          ir.CreateBinaryIntrinsic(llvm::Intrinsic::cttz,
                                                   mask_bits(ir, state.alive()), ir.getTrue())));
   }
+  return after;
+}
+
+llvm::BasicBlock* give_way(Ir& ir, FrameLayout& frame, BlockId latch, WarpState& state) {
+  llvm::BasicBlock* after = ir.new_block();
+  Saver saver(ir, frame, after);
+  for (auto& [position, group] : state.groups) saver.save(group);
+  ir.finish(latch);
+  ir.SetInsertPoint(after);
   return after;
 }
 

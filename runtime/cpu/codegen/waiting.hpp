@@ -18,4 +18,7 @@ bool meet(Ir& ir, BlockId id, WarpState& state, LaneGroup& group, Wait wait);
 /// there.
 llvm::BasicBlock* pause(Ir& ir, FrameLayout& frame, BlockId id, WarpState& state, LaneGroup& group);
 
+/// The same at a latch, with all the warp's groups, so that the other warps can catch up.
+llvm::BasicBlock* give_way(Ir& ir, FrameLayout& frame, BlockId latch, WarpState& state);
+
 }  // namespace ptxlab::cpu::codegen

@@ -107,11 +107,11 @@ bool CompiledBlock::run_blocks(std::uint64_t& next, std::uint64_t end) {
     return false;
   }
   Mask running = 0;
-  unsigned left_off = 0;
+  Mask paused = 0;
   guarded([&] {
     for (;; ++next) {
       running = reset_frames();
-      left_off = run_in_step(running);
+      paused = run_in_step(running);
       if (running != 0 || next == end) return;
       block_->index = next;
       if (++block_->position.x == launch.grid.x) place_block(*block_, launch, next);
@@ -120,13 +120,19 @@ bool CompiledBlock::run_blocks(std::uint64_t& next, std::uint64_t end) {
   if (running == 0) return true;
 
   schedule_all(running);
-  for (const unsigned index : Lanes{running & (2 * lane_bit(left_off) - 1)})
-    account_for(block_->warps[index]);
+  for (const unsigned index : Lanes{paused}) account_for(block_->warps[index]);
   return false;
 }
 
-unsigned CompiledBlock::run_in_step(Mask& running) {
-  for (Mask rest = running; running != 0; rest = rest != 0 ? rest : running) {
+bool CompiledBlock::is_at_latch(BlockId position) const {
+  return block_->warps[0].launch->program->blocks[position].exit == Exit::latch;
+}
+
+Mask CompiledBlock::run_in_step(Mask& running) {
+  Mask waiting = 0;
+  for (Mask rest = running; running != 0;) {
+    if (waiting == running) waiting = 0;
+    if (rest == 0) rest = running & ~waiting;
     const unsigned first = first_lane(rest);
     const BlockId from = frame(first).position;
     unsigned end = from == position::start ? block_->warps.size() : first + 1;
@@ -139,8 +145,13 @@ unsigned CompiledBlock::run_in_step(Mask& running) {
     }
     for (const unsigned index : Lanes{warps}) {
       const BlockId now = frame(index).position;
-      if (now == position::handed_over || now == position::stopped) return index;
-      if (now == position::finished) running &= ~lane_bit(index);
+      if (now == position::handed_over || now == position::stopped)
+        return waiting | lane_bit(index);
+      if (now == position::finished) {
+        running &= ~lane_bit(index);
+      } else if (!is_at_latch(now)) {
+        waiting |= lane_bit(index);
+      }
     }
   }
   return 0;
@@ -169,6 +180,7 @@ Pause CompiledBlock::account_for(Warp& warp) {
                 *context_.stop, CUDA_ERROR_LAUNCH_TIMEOUT, {});
     }
     default:
+      if (is_at_latch(state.position)) return Pause::quantum;
       warp.alive = state.alive;
       warp.groups.assign(1,
                          {.position = state.position, .lanes = state.alive, .wait = Wait::barrier});

@@ -36,9 +36,10 @@ class CompiledBlock {
   void guarded(Body&& body);
   /// Gives all the warps.
   Mask reset_frames();
-  /// Runs the warps from barrier to barrier, and takes those that finish out of `running`. If some
-  /// are left, gives the one that needs the scheduler; those before it wait at a barrier.
-  unsigned run_in_step(Mask& running);
+  /// Runs the warps from barrier to barrier, and takes those that finish out of `running`. If one
+  /// needs the scheduler, gives it and those that wait at a barrier.
+  Mask run_in_step(Mask& running);
+  [[nodiscard]] bool is_at_latch(BlockId position) const;
   void schedule_all(Mask running);
   /// Tells the scheduler where a warp has got to.
   Pause account_for(Warp& warp);

@@ -34,7 +34,8 @@ struct BlockContext {
   std::uint32_t rank = 0;  ///< In the cluster.
 };
 
-/// Where a warp is, when it is not at the barrier that ends some block.
+/// Between calls, a warp is at the barrier that ends some block, or at a latch where it lets the
+/// others catch up, or at one of these.
 namespace position {
 inline constexpr BlockId start = none;
 inline constexpr BlockId handed_over = none - 1;
@@ -58,8 +59,8 @@ struct alignas(64) WarpFrame {
 };
 
 /// Runs the warps from `first` to before `end`, which are all at `position`, one after another,
-/// each until it ends or must wait. One that is handed over or stopped ends the call. If they are
-/// `alone` in their block and all come to one barrier, they go on from it. True if all finished;
+/// each until it ends or pauses. One that is handed over or stopped ends the call. If they are
+/// `alone` in their block and all pause at one place, they go on from it. True if all finished;
 /// otherwise their frames say where they are.
 using CompiledWarps = bool (*)(WarpFrame* frames, const BlockContext* context, std::uint32_t first,
                                std::uint32_t end, BlockId position, bool alone);

@@ -58,7 +58,7 @@ struct alignas(64) Pattern {
   std::uint32_t example = none;  ///< For the device's own use.
 };
 
-inline constexpr unsigned way_bits = 6;
+inline constexpr unsigned way_bits = 7;
 inline constexpr std::uint32_t pattern_ways = 1U << way_bits;
 
 /// A group's patterns. A multiplicative hash of the key chooses the way.
