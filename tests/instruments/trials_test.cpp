@@ -129,9 +129,23 @@ extern "C" __global__ void leftovers(int* out, const int* in) {
                         {});
   expect_same(kernels, "sum",
               {.grid = "2048", .block = "64", .arguments = {"f32[1]", "f32[2**17]=rand"}}, {0});
-  expect_same(kernels, "leftovers",
-              {.grid = "2048", .block = "64", .arguments = {"i32[2**17]", "i32[2**17]=floor(i/200)"}},
-              {0});
+  expect_same(
+      kernels, "leftovers",
+      {.grid = "2048", .block = "64", .arguments = {"i32[2**17]", "i32[2**17]=floor(i/200)"}}, {0});
+}
+
+TEST_CASE("findings about lanes in different buffers come in the order of the lanes") {
+  const Kernels kernels(jit::Source{"lanes.cu", R"(
+extern "C" __global__ void pick(int* out, int* even, int* odd) {
+  if (threadIdx.x == 0) even[0] = 0;
+  __syncthreads();
+  out[threadIdx.x] = (threadIdx.x % 2 == 0 ? even : odd)[threadIdx.x];
+})"},
+                        {});
+  const Outcome outcome = expect_same(
+      kernels, "pick",
+      {.grid = "1", .block = "32", .arguments = {"i32[32]", "i32[32]=uninit", "i32[32]=uninit"}});
+  CHECK(outcome.findings.at(0).parties.at(0).thread[0] == 1);
 }
 
 TEST_CASE("a launch with no findings needs no shadow") {

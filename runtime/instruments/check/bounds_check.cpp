@@ -87,11 +87,10 @@ void WorkerCheck::check_bounds(Access& access) {
   }
   if (fixed != FixedTags::varying) lane_regions_.fill(fixed);
   access.regions = lane_regions_.data();
-  const auto has_tag = [&](unsigned lane) { return lane_regions_[lane] == tag; };
   if (differing != 0 && lies_within(access, tag, bytes)) {
-    bool agree = true;
-    for (const unsigned lane : Lanes{access.distinct()}) agree &= has_tag(lane);
-    if (agree) return static_cast<void>(access.sole_region = tag);
+    differing = 0;
+    for (const unsigned lane : Lanes{access.distinct()}) differing |= lane_regions_[lane] ^ tag;
+    if (differing == 0) return static_cast<void>(access.sole_region = tag);
   }
   access.known_halves.reset();
   for (const unsigned lane : Lanes{event.lanes}) {

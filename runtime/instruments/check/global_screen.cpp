@@ -134,15 +134,15 @@ void GlobalScreen::save(Page& page, Tag tag, std::uint64_t base) {
 }
 
 inline Stamper::Cells GlobalScreen::open(Page& page, Tag tag, std::uint64_t address, unsigned shift,
-                                         bool writes) {
+                                         bool changes) {
   const std::uint64_t base = address / Page::bytes * Page::bytes;
   if (page.stamps == nullptr || page.shift > shift) narrow(page, shift);
-  if (writes && !page.is_saved) save(page, tag, base);
+  if (changes && !page.is_saved) save(page, tag, base);
   return {page.stamps, base, page.shift};
 }
 
 inline StampRow* GlobalScreen::open_row(Page& page, Tag tag, std::uint64_t address, unsigned shift,
-                                        bool writes) {
+                                        bool changes) {
   if (page.stamps != nullptr) return nullptr;
   if (page.rows == nullptr) {
     const std::size_t count = (Page::bytes >> shift) / cpu::half_warp;
@@ -151,7 +151,7 @@ inline StampRow* GlobalScreen::open_row(Page& page, Tag tag, std::uint64_t addre
     page.shift = shift;
   }
   if (page.shift != shift) return nullptr;
-  if (writes && !page.is_saved) save(page, tag, address / Page::bytes * Page::bytes);
+  if (changes && !page.is_saved) save(page, tag, address / Page::bytes * Page::bytes);
   return &page.rows[(address % Page::bytes >> shift) / cpu::half_warp];
 }
 
@@ -175,11 +175,11 @@ inline void GlobalScreen::note_if_settled(const Stamper::Cells& cells, std::uint
 
 bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& halves,
                          const Epochs& epochs, Stamp use, std::uint32_t combination) {
-  const bool writes = use != reading;
+  const bool changes = use != reading;
   // The host or another stream may act on such a write before it could be undone.
-  if (writes && event.ordering != cpu::Ordering::weak && event.scope == cpu::Scope::system)
+  if (changes && event.ordering != cpu::Ordering::weak && event.scope == cpu::Scope::system)
     return give_up();
-  Buffer& buffer = writes ? buffer_to_write(tag) : buffers_[tag];
+  Buffer& buffer = changes ? buffer_to_write(tag) : buffers_[tag];
   if (event.kind == cpu::AccessKind::atomic &&
       (std::exchange(buffer.combination, combination) != combination ||
        (combination == 0 && !trial_.caution().is_serial)))
@@ -190,7 +190,7 @@ bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& h
   const unsigned shift = std::countr_zero(event.bytes | 1U << Stamper::widest_shift);
   PageLock lock;
   const auto cells_at = [&](std::uint64_t address) {
-    return open(lock.hold(buffer.stamps->page_at(address)), tag, address, shift, writes);
+    return open(lock.hold(buffer.stamps->page_at(address)), tag, address, shift, changes);
   };
   bool is_clear = true;
   for (const HalfAccess& half : halves) {
@@ -199,7 +199,7 @@ bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& h
         (half.address & ((cpu::half_warp << shift) - 1)) == 0 &&
         !is_settled(half.address, event.bytes * cpu::half_warp, use)) {
       StampRow* row = open_row(lock.hold(buffer.stamps->page_at(half.address)), tag, half.address,
-                               shift, writes);
+                               shift, changes);
       if (row != nullptr && stamper.extend(*row, half)) continue;
     }
     if (half.pattern == HalfAccess::Pattern::contiguous &&

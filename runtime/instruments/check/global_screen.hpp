@@ -73,9 +73,9 @@ class GlobalScreen {
   Buffer& buffer_to_write(Tag tag);
   Stamp take_epoch();
   /// Readies the page around `address`, which the caller has locked, for an access.
-  Stamper::Cells open(Page& page, Tag tag, std::uint64_t address, unsigned shift, bool writes);
+  Stamper::Cells open(Page& page, Tag tag, std::uint64_t address, unsigned shift, bool changes);
   /// The same for a row. Null if the page has no rows of such cells.
-  StampRow* open_row(Page& page, Tag tag, std::uint64_t address, unsigned shift, bool writes);
+  StampRow* open_row(Page& page, Tag tag, std::uint64_t address, unsigned shift, bool changes);
   void narrow(Page& page, unsigned shift);
   void save(Page& page, Tag tag, std::uint64_t base);
   template <class T>

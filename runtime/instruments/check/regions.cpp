@@ -84,8 +84,9 @@ void WrittenBytes::set(std::uint64_t address, std::uint64_t bytes, bool written)
 }
 
 void WrittenBytes::drop_if_full(std::uint64_t address, std::uint64_t bytes) {
-  if (is_tracked() && (first_gap_ = find(false, first_gap_, address + bytes)) == address + bytes)
-    *this = {};
+  if (!is_tracked()) return;
+  first_gap_ = find(false, first_gap_, address + bytes);
+  if (first_gap_ == address + bytes) *this = {};
 }
 
 void WrittenBytes::set_all(const cpu::AccessEvent& event, const Halves& halves) {

@@ -54,19 +54,27 @@ void WorkerCheck::screen(Access& access) {
     trial_->abandon_for(&Caution::rules_out_trials);
   }
   const Stamp use = use_of(event);
-  if (access.sole_region != no_tag) return screen_region(access, use);
-  for (cpu::Mask rest = access.lanes; rest != 0; rest &= ~access.lanes) {
-    const Tag tag = access.regions[cpu::first_lane(rest)];
-    access.lanes = 0;
-    for (const unsigned lane : cpu::Lanes{rest})
-      access.lanes |= access.regions[lane] == tag ? cpu::lane_bit(lane) : 0;
-    access.known_halves.reset();
-    access.sole_region = tag;
-    screen_region(access, use);
+  if (!(access.sole_region != no_tag ? screen_region(access, use) : screen_regions(access, use))) {
+    *event.refused |= event.lanes;
+    return;
   }
+  check_written(access);  // Only now, since stamping saves which bytes had been written.
 }
 
-inline void WorkerCheck::screen_region(Access& access, Stamp use) {
+bool WorkerCheck::screen_regions(const Access& access, Stamp use) {
+  Access part = access;
+  for (cpu::Mask rest = access.lanes; rest != 0; rest &= ~part.lanes) {
+    part.sole_region = access.regions[cpu::first_lane(rest)];
+    part.lanes = 0;
+    for (const unsigned lane : cpu::Lanes{rest})
+      part.lanes |= access.regions[lane] == part.sole_region ? cpu::lane_bit(lane) : 0;
+    part.known_halves.reset();
+    if (!screen_region(part, use)) return false;
+  }
+  return true;
+}
+
+inline bool WorkerCheck::screen_region(Access& access, Stamp use) {
   const Tag tag = access.sole_region;
   const cpu::AccessEvent& event = access.event;
   if (event.space == cpu::AccessSpace::shared) {
@@ -75,14 +83,14 @@ inline void WorkerCheck::screen_region(Access& access, Stamp use) {
     } else if (access.may_be_permitted) {
       permit(access, cpu::Permit::Term::barrier);
     }
-  } else if (use == reading && !global_screen_->needs_stamps_to_read(tag)) {
-    if (access.may_be_permitted) permit(access, cpu::Permit::Term::run);
-  } else if (!global_screen_->stamp(tag, event, access.halves(), access.block.epochs, use,
-                                    access.intent.combination)) {
-    *event.refused |= event.lanes;
-    return;
+    return true;
   }
-  check_written(access);  // Only now, since stamping saves which bytes had been written.
+  if (use != reading || global_screen_->needs_stamps_to_read(tag)) {
+    return global_screen_->stamp(tag, event, access.halves(), access.block.epochs, use,
+                                 access.intent.combination);
+  }
+  if (access.may_be_permitted) permit(access, cpu::Permit::Term::run);
+  return true;
 }
 
 /// An epoch ends at a barrier for which all the block's remaining threads have waited.

@@ -175,7 +175,9 @@ class WorkerCheck {
   void note_leftovers();
   void screen_local(Access& access);
   void screen(Access& access);
-  void screen_region(Access& access, Stamp use);
+  /// These two give false if the access must not be made.
+  bool screen_regions(const Access& access, Stamp use);
+  bool screen_region(Access& access, Stamp use);
   void screen_barrier(const cpu::SyncEvent& event, Block& block, bool waits);
 
   // transfer_check.cpp
