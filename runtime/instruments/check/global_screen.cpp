@@ -10,6 +10,11 @@
 #include "runtime/cpu/memory/device_memory.hpp"
 
 namespace ptxlab::instruments {
+namespace {
+
+constexpr std::array<std::byte, StampedBuffer::Page::bytes> zeros{};
+
+}  // namespace
 
 /// Holds one page at a time, so that neighbouring lanes take their lock once.
 class GlobalScreen::PageLock {
@@ -114,7 +119,6 @@ void GlobalScreen::narrow(Page& page, unsigned shift) {
 }
 
 void GlobalScreen::save(Page& page, Tag tag, std::uint64_t base) {
-  static constexpr std::array<std::byte, Page::bytes> zeros{};
   const Region& region = regions_[tag];
   Saved saved{.page = &page, .address = std::max(base, region.address), .tag = tag};
   saved.count = std::min(base + Page::bytes, region.address + region.bytes) - saved.address;
@@ -239,11 +243,19 @@ bool GlobalScreen::stamp(Tag tag, const cpu::TransferEvent& event) {
 
 void GlobalScreen::undo() {
   for (const Saved& saved : saved_) {
-    // The host may have written other bytes of the page meanwhile.
+    const Page& page = *saved.page;
+    const std::uint32_t first = saved.address % Page::bytes;
+    const std::uint32_t end = first + saved.count;
     std::byte* const held = cpu::Allocation::host(saved.address);
-    for (std::uint32_t i = 0; i < saved.count; ++i) {
-      if (shows_change(saved.page->stamp_at((saved.address + i) % Page::bytes)))
-        held[i] = saved.bytes != nullptr ? saved.bytes[i] : std::byte{};
+    // The host may have written other bytes of the page meanwhile, so only runs of changed cells go
+    // back.
+    for (std::uint32_t from = first, to = first; from < end; from = to) {
+      const bool is_changed = shows_change(page.stamp_at(from));
+      while (to < end && shows_change(page.stamp_at(to)) == is_changed)
+        to = std::min(((to >> page.shift) + 1) << page.shift, end);
+      if (!is_changed) continue;
+      const std::byte* before = saved.bytes != nullptr ? saved.bytes : zeros.data();
+      std::memcpy(held + (from - first), before + (from - first), to - from);
     }
     if (saved.written == nullptr) continue;
     const auto words = regions_[saved.tag].written.words_of(saved.address, saved.count);
