@@ -134,6 +134,20 @@ extern "C" __global__ void leftovers(int* out, const int* in) {
       {.grid = "2048", .block = "64", .arguments = {"i32[2**17]", "i32[2**17]=floor(i/200)"}}, {0});
 }
 
+TEST_CASE("findings about lanes in different buffers come in the order of the lanes") {
+  const Kernels kernels(jit::Source{"lanes.cu", R"(
+extern "C" __global__ void pick(int* out, int* even, int* odd) {
+  if (threadIdx.x == 0) even[0] = 0;
+  __syncthreads();
+  out[threadIdx.x] = (threadIdx.x % 2 == 0 ? even : odd)[threadIdx.x];
+})"},
+                        {});
+  const Outcome outcome = expect_same(
+      kernels, "pick",
+      {.grid = "1", .block = "32", .arguments = {"i32[32]", "i32[32]=uninit", "i32[32]=uninit"}});
+  CHECK(outcome.findings.at(0).parties.at(0).thread[0] == 1);
+}
+
 TEST_CASE("a launch with no findings needs no shadow") {
   cpu_device::set_threads(1);
   const Context context(Device("cpu"));

@@ -10,6 +10,11 @@
 #include "runtime/cpu/memory/device_memory.hpp"
 
 namespace ptxlab::instruments {
+namespace {
+
+constexpr std::array<std::byte, StampedBuffer::Page::bytes> zeros{};
+
+}  // namespace
 
 /// Holds one page at a time, so that neighbouring lanes take their lock once.
 class GlobalScreen::PageLock {
@@ -114,7 +119,6 @@ void GlobalScreen::narrow(Page& page, unsigned shift) {
 }
 
 void GlobalScreen::save(Page& page, Tag tag, std::uint64_t base) {
-  static constexpr std::array<std::byte, Page::bytes> zeros{};
   const Region& region = regions_[tag];
   Saved saved{.page = &page, .address = std::max(base, region.address), .tag = tag};
   saved.count = std::min(base + Page::bytes, region.address + region.bytes) - saved.address;
@@ -134,15 +138,15 @@ void GlobalScreen::save(Page& page, Tag tag, std::uint64_t base) {
 }
 
 inline Stamper::Cells GlobalScreen::open(Page& page, Tag tag, std::uint64_t address, unsigned shift,
-                                         bool writes) {
+                                         bool changes) {
   const std::uint64_t base = address / Page::bytes * Page::bytes;
   if (page.stamps == nullptr || page.shift > shift) narrow(page, shift);
-  if (writes && !page.is_saved) save(page, tag, base);
+  if (changes && !page.is_saved) save(page, tag, base);
   return {page.stamps, base, page.shift};
 }
 
 inline StampRow* GlobalScreen::open_row(Page& page, Tag tag, std::uint64_t address, unsigned shift,
-                                        bool writes) {
+                                        bool changes) {
   if (page.stamps != nullptr) return nullptr;
   if (page.rows == nullptr) {
     const std::size_t count = (Page::bytes >> shift) / cpu::half_warp;
@@ -151,7 +155,7 @@ inline StampRow* GlobalScreen::open_row(Page& page, Tag tag, std::uint64_t addre
     page.shift = shift;
   }
   if (page.shift != shift) return nullptr;
-  if (writes && !page.is_saved) save(page, tag, address / Page::bytes * Page::bytes);
+  if (changes && !page.is_saved) save(page, tag, address / Page::bytes * Page::bytes);
   return &page.rows[(address % Page::bytes >> shift) / cpu::half_warp];
 }
 
@@ -175,11 +179,11 @@ inline void GlobalScreen::note_if_settled(const Stamper::Cells& cells, std::uint
 
 bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& halves,
                          const Epochs& epochs, Stamp use, std::uint32_t combination) {
-  const bool writes = use != reading;
+  const bool changes = use != reading;
   // The host or another stream may act on such a write before it could be undone.
-  if (writes && event.ordering != cpu::Ordering::weak && event.scope == cpu::Scope::system)
+  if (changes && event.ordering != cpu::Ordering::weak && event.scope == cpu::Scope::system)
     return give_up();
-  Buffer& buffer = writes ? buffer_to_write(tag) : buffers_[tag];
+  Buffer& buffer = changes ? buffer_to_write(tag) : buffers_[tag];
   if (event.kind == cpu::AccessKind::atomic &&
       (std::exchange(buffer.combination, combination) != combination ||
        (combination == 0 && !trial_.caution().is_serial)))
@@ -190,7 +194,7 @@ bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& h
   const unsigned shift = std::countr_zero(event.bytes | 1U << Stamper::widest_shift);
   PageLock lock;
   const auto cells_at = [&](std::uint64_t address) {
-    return open(lock.hold(buffer.stamps->page_at(address)), tag, address, shift, writes);
+    return open(lock.hold(buffer.stamps->page_at(address)), tag, address, shift, changes);
   };
   bool is_clear = true;
   for (const HalfAccess& half : halves) {
@@ -199,7 +203,7 @@ bool GlobalScreen::stamp(Tag tag, const cpu::AccessEvent& event, const Halves& h
         (half.address & ((cpu::half_warp << shift) - 1)) == 0 &&
         !is_settled(half.address, event.bytes * cpu::half_warp, use)) {
       StampRow* row = open_row(lock.hold(buffer.stamps->page_at(half.address)), tag, half.address,
-                               shift, writes);
+                               shift, changes);
       if (row != nullptr && stamper.extend(*row, half)) continue;
     }
     if (half.pattern == HalfAccess::Pattern::contiguous &&
@@ -239,11 +243,19 @@ bool GlobalScreen::stamp(Tag tag, const cpu::TransferEvent& event) {
 
 void GlobalScreen::undo() {
   for (const Saved& saved : saved_) {
-    // The host may have written other bytes of the page meanwhile.
+    const Page& page = *saved.page;
+    const std::uint32_t first = saved.address % Page::bytes;
+    const std::uint32_t end = first + saved.count;
     std::byte* const held = cpu::Allocation::host(saved.address);
-    for (std::uint32_t i = 0; i < saved.count; ++i) {
-      if (shows_change(saved.page->stamp_at((saved.address + i) % Page::bytes)))
-        held[i] = saved.bytes != nullptr ? saved.bytes[i] : std::byte{};
+    // The host may have written other bytes of the page meanwhile, so only runs of changed cells go
+    // back.
+    for (std::uint32_t from = first, to = first; from < end; from = to) {
+      const bool is_changed = shows_change(page.stamp_at(from));
+      while (to < end && shows_change(page.stamp_at(to)) == is_changed)
+        to = std::min(((to >> page.shift) + 1) << page.shift, end);
+      if (!is_changed) continue;
+      const std::byte* before = saved.bytes != nullptr ? saved.bytes : zeros.data();
+      std::memcpy(held + (from - first), before + (from - first), to - from);
     }
     if (saved.written == nullptr) continue;
     const auto words = regions_[saved.tag].written.words_of(saved.address, saved.count);
