@@ -1,4 +1,5 @@
 add_executable(ptxlab_bench
+  cores.cpp
   cpu_device_runner.cpp
   growth.cpp
   held_out.cpp

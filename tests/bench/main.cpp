@@ -11,7 +11,7 @@ namespace {
 Settings parse_settings(const std::vector<std::string>& words) {
   std::vector<std::string> known = {"workloads", "cold",   "scaling",     "parse",
                                     "annotate",  "launch", "instruments", "recorded",
-                                    "variants",  "growth", "wgmma"};
+                                    "variants",  "growth", "wgmma", "cores"};
   for (const WorkloadSet set : workload_sets) known.push_back(name_of(set));
   for (const Workload& workload : workloads()) known.push_back(workload.name);
 
@@ -36,6 +36,7 @@ int run(const Settings& settings) {
   if (!settings.check_only && settings.wants("scaling")) measure_scaling(settings);
   bool all_right = run_workloads(settings);
   if (!settings.check_only) {
+    if (settings.wants("cores")) measure_cores(settings);
     if (settings.wants("cold")) measure_cold_starts();
     if (settings.wants("parse")) measure_parsing(settings);
     if (settings.wants("annotate")) measure_annotating(settings);

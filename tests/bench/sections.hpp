@@ -23,6 +23,7 @@ struct Settings {
 
 /// False if a result is wrong.
 bool run_workloads(const Settings& settings);
+void measure_cores(const Settings& settings);
 void measure_cold_starts();
 /// The part of that which runs in a new process. It prints two times in seconds.
 void run_cold(const std::string& runner, const std::string& workload);

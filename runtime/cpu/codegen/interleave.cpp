@@ -147,9 +147,7 @@ class Scheduler {
     for (const unsigned read : std::exchange(reads_, {})) follow(read);
     last_effect_ = own;
     // The stores of all the warps keep their order.
-    if (llvm::PatternMatch::match(&instruction,
-                                  llvm::PatternMatch::m_Intrinsic<llvm::Intrinsic::prefetch>()))
-      return;
+    if (is_prefetch(instruction)) return;
     if (last_store_) follow(*last_store_);
     last_store_ = own;
   }
@@ -240,6 +238,11 @@ void make_branch(Instruction& choice) {
 }
 
 }  // namespace
+
+bool is_prefetch(const Instruction& instruction) {
+  using namespace llvm::PatternMatch;
+  return match(&instruction, m_Intrinsic<llvm::Intrinsic::prefetch>());
+}
 
 unsigned cycles_of(const Instruction& instruction) {
   switch (instruction.getOpcode()) {

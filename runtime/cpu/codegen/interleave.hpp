@@ -7,6 +7,7 @@
 
 namespace ptxlab::cpu::codegen {
 
+bool is_prefetch(const llvm::Instruction& instruction);
 /// Roughly, from the sources of a vector instruction to its result.
 unsigned cycles_of(const llvm::Instruction& instruction);
 

@@ -45,15 +45,16 @@ unsigned warps_to_jam(const BasicBlock& block) {
   unsigned work = 0;
   std::array<bool, 2> uses_shared{};
   for (const Instruction& instruction : block) {
-    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    const bool is_routine = call != nullptr && call->getCalledFunction() == nullptr;
+    // Anything else, such as a counter or scratch space, may pass from one warp to the next.
+    const bool is_own = !instruction.mayReadOrWriteMemory() || is_prefetch(instruction) ||
+                        instruction.hasMetadata(llvm::LLVMContext::MD_tbaa) ||
+                        instruction.hasMetadata(llvm::LLVMContext::MD_invariant_load);
     const bool escapes = llvm::any_of(instruction.users(), [&](const llvm::User* user) {
       const auto* own = llvm::cast<Instruction>(user);
       return own->getParent() != &block &&
              !(llvm::isa<llvm::PHINode>(own) && own->getParent()->getSinglePredecessor() == &block);
     });
-    if (instruction.isAtomic() || instruction.isVolatile() || escapes ||
-        (is_routine && instruction.mayReadOrWriteMemory()))
+    if (!is_own || escapes)
       return 1;
     if (accesses_shared_memory(instruction)) uses_shared.at(instruction.mayWriteToMemory()) = true;
     if (!instruction.getType()->isVectorTy()) continue;

@@ -157,16 +157,15 @@ std::shared_ptr<KernelCode> KernelVersions::find(const GridLaunch& launch, Speci
     if (version->specialisation_.covers(wanted)) return version;
   }
   std::uint64_t interpreted = 0;
-  if (!versions.empty()) {
-    const std::shared_ptr<KernelCode> last = versions.back();
-    const KernelCode::Stage stage = last->stage_;
-    // Launches too short to matter, such as a warm-up, say nothing about those that follow.
-    if (stage != KernelCode::Stage::untried) wanted = last->specialisation_.common_with(wanted);
-    if (stage == KernelCode::Stage::untried || stage == KernelCode::Stage::not_cached) {
-      interpreted = last->interpreted_;
-      versions.pop_back();
-    }
-  }
+  // Launches too short to matter, such as a warm-up, say nothing about those that follow.
+  if (!versions.empty() && versions.back()->stage_ != KernelCode::Stage::untried)
+    wanted = versions.back()->specialisation_.common_with(wanted);
+  std::erase_if(versions, [&](const std::shared_ptr<KernelCode>& version) {
+    const KernelCode::Stage stage = version->stage_;
+    if (stage == KernelCode::Stage::busy || stage == KernelCode::Stage::settled) return false;
+    interpreted = std::max<std::uint64_t>(interpreted, version->interpreted_);
+    return true;
+  });
   if (versions.size() == 2) wanted = wanted.without_sizes();
   if (versions.size() > 2) wanted = wanted.shape_only();
   versions.push_back(
