@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <thread>
 
@@ -155,15 +156,22 @@ TEST_CASE("a launch with no findings needs no shadow") {
   const Kernel add = Module(context, jit::compile(source, {.arch = "sm_80"}).ptx()).kernel();
   constexpr unsigned pages = 4000;
   const Buffer<int> data(context, 256 * pages);
-  // A shadow allocates for each page, on the thread that then delivers the findings.
+  // A shadow allocates for each page, on the thread that then delivers the findings. That can be
+  // the stream's or this one, so it launches until one of them has delivered twice.
   const auto allocations = [&](bool in_order) {
-    std::vector<std::size_t> counts;
-    Checker checker(context, {.deliver = [&](const auto&) { counts.push_back(allocation_count()); },
-                              .in_order = in_order});
-    add.launch({.grid = 1, .block = 1}, data, 0);
-    add.launch({.grid = pages / 4, .block = 1024}, data, 0);
-    checker.take();
-    return counts.at(1) - counts.at(0);
+    std::map<std::thread::id, std::size_t> counts;
+    std::optional<std::size_t> of_one_launch;
+    const auto count = [&](const auto&) {
+      const auto [earlier, is_first] =
+          counts.emplace(std::this_thread::get_id(), allocation_count());
+      if (!is_first) of_one_launch = allocation_count() - earlier->second;
+    };
+    Checker checker(context, {.deliver = count, .in_order = in_order});
+    while (!of_one_launch) {
+      add.launch({.grid = pages / 4, .block = 1024}, data, 0);
+      checker.take();
+    }
+    return *of_one_launch;
   };
   CHECK(allocations(true) > 3 * pages);
   CHECK(allocations(false) < pages);
