@@ -1,4 +1,4 @@
-// Taking work out of loops. Both functions work on the code of one warp.
+// Taking work out of loops.
 #pragma once
 
 #include <llvm/IR/Function.h>

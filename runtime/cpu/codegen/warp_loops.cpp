@@ -263,9 +263,9 @@ class BlockBuilder {
 llvm::Function& loop_over_warps(llvm::Function& warp, std::uint32_t frame_bytes) {
   const Recomputer recomputed(warp);
   fold_loop_checks(warp);
-  separate_spaces(warp);
   llvm::Function& block = BlockBuilder(warp, frame_bytes).build();
   warp.eraseFromParent();
+  separate_spaces(block);
   return block;
 }
 
