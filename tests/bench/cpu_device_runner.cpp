@@ -56,7 +56,9 @@ Runner cpu_device_runner(std::string name, cpu_device::Engine engine, unsigned t
   cpu_device::set_threads(threads);
   return {std::move(name),
           fmt::format("the CPU device, {}, {}, {}",
-                      engine == cpu_device::Engine::interpreter ? "interpreter only" : "both tiers",
+                      engine == cpu_device::Engine::interpreter ? "interpreter only"
+                      : engine == cpu_device::Engine::compiled  ? "compiled"
+                                                                : "both tiers",
                       count_of(cpu_device::threads(), "thread"), cpu_device::vector_isa()),
           [engine, threads](const Workload& workload, const Arguments& arguments) {
             return std::make_unique<OnCpuDevice>(workload, arguments, engine, threads);

@@ -11,7 +11,7 @@ namespace {
 Settings parse_settings(const std::vector<std::string>& words) {
   std::vector<std::string> known = {"workloads", "cold",   "scaling",     "parse",
                                     "annotate",  "launch", "instruments", "recorded",
-                                    "variants",  "growth", "wgmma", "cores"};
+                                    "variants",  "growth", "wgmma",       "cores"};
   for (const WorkloadSet set : workload_sets) known.push_back(name_of(set));
   for (const Workload& workload : workloads()) known.push_back(workload.name);
 

@@ -27,7 +27,7 @@ class PlainLoop : public Prepared {
 
 /// The columns of the table. The OpenCL peers follow these, PoCL first if it is there.
 enum Column : std::uint8_t {
-  both_tiers,
+  all_threads,
   interpreter,
   one_thread,
   interpreter_one_thread,
@@ -36,10 +36,11 @@ enum Column : std::uint8_t {
 };
 
 std::vector<Runner> choose_runners(const Settings& settings) {
-  std::vector<Runner> runners = {cpu_device_runner("ptxlab", Engine::automatic, 0),
-                                 cpu_device_runner("interp", Engine::interpreter, 0)};
+  std::vector<Runner> runners = {
+      cpu_device_runner("ptxlab", settings.check_only ? Engine::automatic : Engine::compiled, 0),
+      cpu_device_runner("interp", Engine::interpreter, 0)};
   if (settings.check_only) return runners;
-  runners.push_back(cpu_device_runner("ptxlab/1", Engine::automatic, 1));
+  runners.push_back(cpu_device_runner("ptxlab/1", Engine::compiled, 1));
   runners.push_back(cpu_device_runner("interp/1", Engine::interpreter, 1));
   runners.push_back({"C++", "a plain loop, -O3 -march=native, on all cores",
                      [](const Workload& workload, const Arguments& arguments) {
@@ -70,7 +71,7 @@ struct Ratio {
 };
 
 double versus_peer(const std::vector<double>& times) {
-  return *std::min_element(times.begin() + first_peer, times.end()) / times[both_tiers];
+  return *std::min_element(times.begin() + first_peer, times.end()) / times[all_threads];
 }
 
 std::vector<Ratio> choose_ratios(const std::vector<Runner>& runners) {
@@ -81,8 +82,8 @@ std::vector<Ratio> choose_ratios(const std::vector<Runner>& runners) {
   std::vector<Ratio> ratios;
   if (runners.size() <= plain_loop) return ratios;
   if (runners.size() > first_peer) ratios.push_back({"vs peer", versus_peer});
-  ratios.push_back(between("vs C++", plain_loop, both_tiers));
-  ratios.push_back(between("cores", one_thread, both_tiers));
+  ratios.push_back(between("vs C++", plain_loop, all_threads));
+  ratios.push_back(between("cores", one_thread, all_threads));
   if (runners.size() > first_peer)
     ratios.push_back(between("i/" + runners[first_peer].name, first_peer, interpreter));
   ratios.push_back(between("i cores", interpreter_one_thread, interpreter));

@@ -53,8 +53,9 @@ std::unique_ptr<llvm::TargetMachine> make_target_machine(VectorIsa isa) {
     features += (feature.second ? ",+" : ",-") + feature.first().str();
   }
   if (isa != VectorIsa::avx512) features += ",-avx512f";
-  // These would undo `interleave`, and the first takes time for no gain where that does nothing.
+  // These would undo `interleave`, and the first two take time for no gain where that does nothing.
   set_option("enable-misched", false);
+  set_option("disable-post-ra", true);
   set_option("disable-machine-sink", isa == VectorIsa::avx512);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;

@@ -54,8 +54,7 @@ unsigned warps_to_jam(const BasicBlock& block) {
       return own->getParent() != &block &&
              !(llvm::isa<llvm::PHINode>(own) && own->getParent()->getSinglePredecessor() == &block);
     });
-    if (!is_own || escapes)
-      return 1;
+    if (!is_own || escapes) return 1;
     if (accesses_shared_memory(instruction)) uses_shared.at(instruction.mayWriteToMemory()) = true;
     if (!instruction.getType()->isVectorTy()) continue;
     unsigned start = 0;

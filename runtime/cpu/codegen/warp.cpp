@@ -19,7 +19,8 @@ IrValue within(Ir& ir, IrValue value, std::uint64_t least, std::uint64_t most, u
   const auto range = llvm::ConstantRange::getNonEmpty({32, least}, llvm::APInt(32, most) + 1);
   ir.facts.assume(value, {range, zeros});
   // In a vector, the lanes that do not exist may hold anything.
-  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(value); load != nullptr && !value->getType()->isVectorTy()) {
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(value);
+      load != nullptr && !value->getType()->isVectorTy()) {
     load->setMetadata(
         llvm::LLVMContext::MD_range,
         llvm::MDBuilder(ir.getContext()).createRange(range.getLower(), range.getUpper()));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <memory>
 #include <thread>
 #include <tuple>
@@ -96,12 +97,21 @@ class BlockRunner {
   bool claim() {
     if (next_ < end_) return true;
     const std::uint64_t count = launch_.clusters_to_run();
+    make_way_for_compiler();
     const std::uint64_t left = count - std::min(count, grid_.next_block.load());
     const std::uint64_t share =
         may_wait_ ? 1 : std::clamp<std::uint64_t>(left / (8ULL * grid_.workers), 1, largest_claim);
     next_ = grid_.next_block.fetch_add(share);
     end_ = std::min(count, next_ + share);
     return next_ < end_;
+  }
+
+  /// Where the workers have all the cores, one of them rests, so that the code is ready sooner.
+  void make_way_for_compiler() const {
+    if (index_ != 1 || grid_.workers < launch_.threads || may_wait_ || !launch_.code) return;
+    while (launch_.code->is_urgent() && grid_.next_block < launch_.clusters_to_run() &&
+           launch_.host->stop == FaultKind::none)
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
 
   BlockPointer take_block() {
@@ -200,8 +210,11 @@ class BlockRunner {
         count - std::min(count, grid_.next_block.load()) + (end_ - std::min(next_, end_));
     const double each =
         static_cast<double>(instructions_) / static_cast<double>(interpreted_blocks_);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started_;
     launch_.code->note_work(*launch_.module, instructions_ - reported_,
-                            each * static_cast<double>(left * launch_.cluster_blocks()));
+                            each * static_cast<double>(left * launch_.cluster_blocks()),
+                            elapsed.count() / static_cast<double>(instructions_ + 1),
+                            grid_.workers);
     reported_ = instructions_;
   }
 
@@ -303,6 +316,7 @@ class BlockRunner {
   std::uint64_t end_ = 0;
   std::uint64_t instructions_ = 0;  ///< A launch with a limit on them has one worker.
 
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::uint64_t reported_ = 0;
   std::uint64_t interpreted_blocks_ = 0;
   std::uint64_t compiled_blocks_ = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -16,8 +17,10 @@
 namespace ptxlab::cpu {
 namespace {
 
-// Rough costs in seconds. Only their ratios matter, and those vary little between hosts.
-constexpr double per_interpreted_instruction = 5e-9;
+// Rough costs in seconds. An instruction that gathers takes many times as long as one that adds, so
+// they are timed; the limits keep a thread that lost its core from having a small kernel compiled.
+constexpr double least_per_instruction = 5e-9;
+constexpr double most_per_instruction = 40e-9;
 constexpr double to_load_llvm = 4e-3;
 constexpr double to_link = 1e-3;
 constexpr double to_compile = 6e-3;
@@ -120,16 +123,22 @@ void KernelCode::obtain(const std::string& key, bool pays) {
   stage_ = Stage::settled;
 }
 
-void KernelCode::note_work(const LoadedModule& module, std::uint64_t done, double ahead) {
+void KernelCode::note_work(const LoadedModule& module, std::uint64_t done, double ahead,
+                           double seconds, std::uint32_t workers) {
   Stage stage = stage_;
   if (stage == Stage::busy || stage == Stage::settled) return;
-  const double at_stake =
-      (static_cast<double>(interpreted_ += done) + ahead) * per_interpreted_instruction;
+  seconds = std::clamp(seconds, least_per_instruction, most_per_instruction);
+  const double spent = interpreted_ += static_cast<double>(done) * seconds;
+  const double at_stake = spent + ahead * seconds;
   const double loading = to_link + (is_compiler_loaded() ? 0 : to_load_llvm);
-  const bool pays =
-      at_stake > loading + to_compile + to_compile_each_operation * program_->ops.size();
+  const double compiling = loading + to_compile + to_compile_each_operation * program_->ops.size();
+  // Compiling takes a core from the launch, which matters less the more it has. If the launch would
+  // end first, the compiler starts then, for the launches to come.
+  const double share = std::max(workers - 1.0, 1.0) / (workers + 1);
+  const bool pays = ahead == 0 ? spent > compiling : ahead * seconds * share > compiling;
   if (!pays && (stage == Stage::not_cached || at_stake < loading)) return;
   if (!stage_.compare_exchange_strong(stage, Stage::busy)) return;
+  is_urgent_ = pays && ahead != 0;
   try {
     background().submit([self = weak_from_this(), key = key(module), pays] {
       if (const std::shared_ptr<KernelCode> code = self.lock()) code->obtain(key, pays);
@@ -156,14 +165,14 @@ std::shared_ptr<KernelCode> KernelVersions::find(const GridLaunch& launch, Speci
   for (const std::shared_ptr<KernelCode>& version : versions) {
     if (version->specialisation_.covers(wanted)) return version;
   }
-  std::uint64_t interpreted = 0;
+  double interpreted = 0;
   // Launches too short to matter, such as a warm-up, say nothing about those that follow.
   if (!versions.empty() && versions.back()->stage_ != KernelCode::Stage::untried)
     wanted = versions.back()->specialisation_.common_with(wanted);
   std::erase_if(versions, [&](const std::shared_ptr<KernelCode>& version) {
     const KernelCode::Stage stage = version->stage_;
     if (stage == KernelCode::Stage::busy || stage == KernelCode::Stage::settled) return false;
-    interpreted = std::max<std::uint64_t>(interpreted, version->interpreted_);
+    interpreted = std::max<double>(interpreted, version->interpreted_);
     return true;
   });
   if (versions.size() == 2) wanted = wanted.without_sizes();

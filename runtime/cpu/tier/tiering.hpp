@@ -32,8 +32,13 @@ class KernelCode : public std::enable_shared_from_this<KernelCode> {
     return ready_.load(std::memory_order_acquire);
   }
 
-  /// `done` more instructions have been interpreted, and about `ahead` are still to come.
-  void note_work(const LoadedModule& module, std::uint64_t done, double ahead);
+  /// It is being compiled, and so much is left to interpret that the compiler should have a core.
+  [[nodiscard]] bool is_urgent() const { return stage_ == Stage::busy && is_urgent_; }
+
+  /// `done` more instructions have been interpreted, at `seconds` each, and about `ahead` are still
+  /// to come.
+  void note_work(const LoadedModule& module, std::uint64_t done, double ahead, double seconds,
+                 std::uint32_t workers);
 
  private:
   friend class KernelVersions;
@@ -47,8 +52,9 @@ class KernelCode : public std::enable_shared_from_this<KernelCode> {
   std::uint32_t constant_bytes_;
   std::uint32_t kernel_;
   std::string name_;
-  std::atomic<std::uint64_t> interpreted_ = 0;
+  std::atomic<double> interpreted_ = 0;  ///< In seconds.
   std::atomic<Stage> stage_ = Stage::untried;
+  std::atomic<bool> is_urgent_ = false;
   std::mutex obtaining_;
   CompiledKernel code_;
   std::atomic<const CompiledKernel*> ready_ = nullptr;
