@@ -2,10 +2,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <random>
 
 #include "ptxlab/cpu_device.hpp"
+#include "ptxlab/jit/compile.hpp"
 #include "ptxlab/profiler.hpp"
 #include "runtime/wrapper/api.hpp"
 #include "tests/cpu/random_kernel.hpp"
@@ -77,6 +80,28 @@ unsigned setting(const char* name, unsigned otherwise) {
   return text != nullptr ? std::strtoul(text, nullptr, 10) : otherwise;
 }
 
+/// Checks that `observe` sees the same of each random kernel in both tiers, and gives the share of
+/// the kernels that were compiled.
+template <class Observe>
+double compare_tiers(Observe&& observe) {
+  const unsigned first = setting("PTXLAB_TEST_SEED", 0);
+  const unsigned kernels = setting("PTXLAB_TEST_KERNELS", 80);
+  const std::uint64_t compiles = counts().compiles;
+  for (unsigned seed = first; seed < first + kernels; ++seed) {
+    const RandomKernel kernel = random_kernel(seed);
+    const Words input = random_input(seed);
+    const auto interpreted = observe(Engine::interpreter, kernel, input);
+    const auto compiled = observe(Engine::compiled, kernel, input);
+    const auto [left, right] = std::ranges::mismatch(interpreted, compiled);
+    if (left == interpreted.end()) continue;
+    FAIL_CHECK("seed " << seed << ", block " << to_string(kernel.block) << ": item "
+                       << left - interpreted.begin() << " is " << *left << " interpreted and "
+                       << *right << " compiled\n"
+                       << kernel.ptx);
+  }
+  return static_cast<double>(counts().compiles - compiles) / kernels;
+}
+
 const Snippet long_loop{
     .body = "loop: mad.lo.u32 r, r, 3, t; add.u32 a, a, 1; setp.lt.u32 p, a, 2000; @p bra loop;",
     .threads = 128,
@@ -85,39 +110,12 @@ const Snippet long_loop{
 }  // namespace
 
 TEST_CASE_FIXTURE(EmptyCache, "random kernels give the same bits in both tiers") {
-  const unsigned first = setting("PTXLAB_TEST_SEED", 0);
-  const unsigned kernels = setting("PTXLAB_TEST_KERNELS", 80);
-  const std::uint64_t compiles = counts().compiles;
-  for (unsigned seed = first; seed < first + kernels; ++seed) {
-    const RandomKernel kernel = random_kernel(seed);
-    const Words input = random_input(seed);
-    const Words interpreted = run_on(Engine::interpreter, kernel, input);
-    const Words compiled = run_on(Engine::compiled, kernel, input);
-    const auto [left, right] = std::ranges::mismatch(interpreted, compiled);
-    if (left == interpreted.end()) continue;
-    FAIL_CHECK("seed " << seed << ", block " << to_string(kernel.block) << ": word "
-                       << left - interpreted.begin() << " is " << Words{*left}
-                       << " interpreted and " << Words{*right} << " compiled\n"
-                       << kernel.ptx);
-  }
-  CHECK(counts().compiles - compiles >= kernels * 95 / 100);
+  CHECK(compare_tiers(run_on) >= 0.95);
 }
 
 TEST_CASE_FIXTURE(EmptyCache, "random kernels give the same profile in both tiers") {
-  const unsigned first = setting("PTXLAB_TEST_SEED", 0);
-  const unsigned kernels = setting("PTXLAB_TEST_KERNELS", 80);
-  const std::uint64_t compiles = counts().compiles;
-  for (unsigned seed = first; seed < first + kernels; ++seed) {
-    const RandomKernel kernel = random_kernel(seed);
-    const Words input = random_input(seed);
-    const auto interpreted = counts_on(Engine::interpreter, kernel, input);
-    const auto compiled = counts_on(Engine::compiled, kernel, input);
-    const auto [left, right] = std::ranges::mismatch(interpreted, compiled);
-    if (left == interpreted.end()) continue;
-    FAIL_CHECK("seed " << seed << ": " << *left << " interpreted, and " << *right << " compiled");
-  }
   // Those with spin locks, recursion or indexed branches are counted by the interpreter.
-  CHECK(counts().compiles - compiles >= kernels / 4);
+  CHECK(compare_tiers(counts_on) >= 0.25);
 }
 
 TEST_CASE_FIXTURE(EmptyCache, "the special functions give the same bits in both tiers") {
@@ -146,6 +144,73 @@ TEST_CASE_FIXTURE(EmptyCache, "the special functions give the same bits in both 
     const bool is_same = run(snippet) == interpreted;
     CHECK(is_same);
   }
+}
+
+TEST_CASE_FIXTURE(EmptyCache,
+                  "the blocks inside a grid and those on its faces agree with the host") {
+  constexpr int width = 203;
+  constexpr int height = 61;
+  const auto value = [](int x, int y) { return static_cast<unsigned>(x * 7 + y * y * 13); };
+  const Words expected = tabulate(width * height, [&](int i) {
+    const int x = i % width;
+    const int y = i / width;
+    unsigned sum = value(std::max(x - 1, 0), y) + 3 * value(x, std::min(y + 1, height - 1));
+    if (x + 2 < width && y > 0) sum += 5 * value(x + 2, y - 1);
+    return sum;
+  });
+  const std::string ptx = jit::compile(R"(
+    extern "C" __global__ void kernel(unsigned* out, const unsigned* in, int w, int h) {
+      int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+      if (x >= w || y >= h) return;
+      unsigned sum = in[y * w + max(x - 1, 0)] + 3 * in[min(y + 1, h - 1) * w + x];
+      if (x + 2 < w && y > 0) sum += 5 * in[(y - 1) * w + x + 2];
+      out[y * w + x] = sum;
+    })")
+                              .ptx();
+  const Context context = cpu_context();
+  const Buffer<std::uint32_t> in(
+      context, tabulate(width * height, [&](int i) { return value(i % width, i / width); }));
+  for (const Dim3 block : {Dim3{32, 4}, Dim3{16, 8}, Dim3{8, 8}}) {
+    const Dim3 grid{(width + block.x - 1) / block.x, (height + block.y - 1) / block.y};
+    const auto launch = [&](Engine engine) {
+      cpu_device::set_engine(engine);
+      const Buffer<std::uint32_t> out(context, Words(expected.size()));
+      Module(context, ptx).kernel().launch({grid, block}, out, in, width, height);
+      CHECK(out.to_host() == expected);
+    };
+    launch(Engine::compiled);
+    Profiler profiler(context);
+    launch(Engine::interpreter);
+    launch(Engine::compiled);
+    const std::vector<Profile> profiles = profiler.take();
+    CHECK(profiles.at(0).totals == profiles.at(1).totals);
+  }
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "square roots of doubles are rounded correctly, even next to a tie") {
+  cpu_device::set_engine(Engine::compiled);
+  std::mt19937_64 random(1);
+  std::vector<double> values(1 << 18);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    // The square of a number halfway between two doubles, or of a double, and its neighbours.
+    const long double root = std::ldexp(static_cast<long double>(random() >> 10 | 1ULL << 53),
+                                        static_cast<int>(random() % 1040) - 590);
+    const auto near = std::bit_cast<std::uint64_t>(static_cast<double>(root * root));
+    const std::uint64_t power = (random() % 2046 + 1) << 52;
+    values[i] = std::bit_cast<double>(std::array{near, power, random() >> 2}[i / 32 % 3] +
+                                      random() % 3 - (near != 0 ? 1 : 0));
+  }
+  const Context context = cpu_context();
+  const Buffer<double> data(context, values);
+  Module(context, jit::compile(R"(extern "C" __global__ void kernel(double* x) {
+      x[blockIdx.x * 256 + threadIdx.x] = sqrt(x[blockIdx.x * 256 + threadIdx.x]);
+    })")
+                      .ptx())
+      .kernel()
+      .launch({values.size() / 256, 256}, data);
+  const bool is_same =
+      std::ranges::equal(data.to_host(), values, {}, {}, [](double x) { return std::sqrt(x); });
+  CHECK(is_same);
 }
 
 TEST_CASE_FIXTURE(EmptyCache, "a small launch is not compiled") {

@@ -75,7 +75,7 @@ class FloatStep {
             1);
       case OpKind::flush: return numbers([&](const IrValues& in) { return flush(in[0]); });
       case OpKind::saturate: {
-        const LaneValue result =
+        LaneValue result =
             numbers([&](const IrValues& in) { return saturate(in[0]); }, Nans::canonical);
         if (!is_double && result.vector != nullptr) ir_.facts.assume(result.vector, {fractions()});
         return result;

@@ -257,7 +257,7 @@ IrValue for_each_lane(const Transfer& transfer, const Scatter& scatter, const Ir
     ir.CreateAlignedStore(rows[i], ir.scratch(i + 1), line);
 
   llvm::Type* result_type = nullptr;
-  const auto visit = [&](IrValue lane) {
+  const auto fetch = [&](IrValue lane) {
     IrValues elements;
     for (unsigned i = 0; i < rows.size(); ++i) {
       llvm::Type* type = rows[i]->getType()->getScalarType();
@@ -267,6 +267,9 @@ IrValue for_each_lane(const Transfer& transfer, const Scatter& scatter, const Ir
           is_uniform ? static_cast<IrValue>(llvm::cast<llvm::Constant>(rows[i])->getSplatValue())
                      : ir.CreateLoad(type, ir.CreateGEP(type, ir.scratch(i + 1), lane)));
     }
+    return elements;
+  };
+  const auto visit = [&](IrValue lane, IrValues elements) {
     IrValue pointer = ir.CreatePtrAdd(scatter.base, elements.pop_back_val());
     if (IrValue result = body(pointer, elements)) {
       result_type = result->getType();
@@ -294,7 +297,13 @@ IrValue for_each_lane(const Transfer& transfer, const Scatter& scatter, const Ir
     return loop(
         ir.getInt64(0),
         [&](IrValue lane) {
-          for (unsigned i = 0; i < unrolled; ++i) visit(ir.CreateAdd(lane, ir.getInt64(i)));
+          // Loads come first: some hosts hold each back until all earlier stores have addresses.
+          llvm::SmallVector<std::pair<IrValue, IrValues>, unrolled> fetched;
+          for (unsigned i = 0; i < unrolled; ++i) {
+            IrValue own = ir.CreateAdd(lane, ir.getInt64(i));
+            fetched.emplace_back(own, fetch(own));
+          }
+          for (const auto& [own, elements] : fetched) visit(own, elements);
           return ir.CreateAdd(lane, ir.getInt64(unrolled));
         },
         ir.getInt64(warp_size));
@@ -303,8 +312,9 @@ IrValue for_each_lane(const Transfer& transfer, const Scatter& scatter, const Ir
     return loop(
         mask_bits(ir, transfer.active),
         [&](IrValue rest) {
-          visit(ir.CreateZExt(ir.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, rest, ir.getTrue()),
-                              ir.getInt64Ty()));
+          IrValue lane = ir.CreateZExt(
+              ir.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, rest, ir.getTrue()), ir.getInt64Ty());
+          visit(lane, fetch(lane));
           return ir.CreateAnd(rest, ir.CreateSub(rest, ir.getInt32(1)));
         },
         ir.getInt32(0));

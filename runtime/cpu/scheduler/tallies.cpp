@@ -16,12 +16,11 @@ AccessKind kind_of(const Op& access) {
                                         : AccessKind::atomic;
 }
 
-/// From those of its group's leader. `moved` may hold them.
-const Row64& addresses_of_member(const Op& member, const Op& leader, const Row64& addresses,
-                                 Row64& moved) {
-  if (member.offset == leader.offset) return addresses;
+/// From those of its group's leader.
+Row64 addresses_of_member(const Op& member, const Op& leader, const Row64& addresses) {
   const std::uint64_t distance = member.offset - leader.offset;
   const std::uint64_t kept = member.access.narrow_address ? UINT32_MAX : UINT64_MAX;
+  Row64 moved;
   for (unsigned lane = 0; lane < warp_size; ++lane)
     moved[lane] = (addresses[lane] + distance) & kept;
   return moved;
@@ -51,9 +50,7 @@ void Tallies::send_repeats(std::uint32_t group, Pattern& pattern) {
   if (pattern.repeats == 0) return;
   const Example& example = examples_[pattern.example];
   for (const Op* op : groups_.members[group]) {
-    Row64 moved;
-    const Row64& addresses =
-        addresses_of_member(*op, *groups_.members[group][0], example.addresses, moved);
+    const Row64 addresses = addresses_of_member(*op, *groups_.members[group][0], example.addresses);
     observer_.access(observer_.self, {.warp = example.warp,
                                       .site = op->site,
                                       .kind = kind_of(*op),
@@ -70,11 +67,10 @@ void Tallies::report(const Warp& warp, std::uint32_t request, Mask lanes) {
   const std::uint32_t group = groups_.led_by[request & (reports_access - 1)];
   const Op& leader = *groups_.members[group][0];
   const Row64 addresses = addresses_of(leader, warp);
-  for (const Op* op : groups_.members[group]) {
-    Row64 moved;
-    report_access(warp, *op, op->access, kind_of(*op),
-                  addresses_of_member(*op, leader, addresses, moved), lanes);
-  }
+  report_access(warp, leader, leader.access, kind_of(leader), addresses, lanes);
+  for (const Op* op : std::span(groups_.members[group]).subspan(1))
+    report_access(warp, *op, op->access, kind_of(*op), addresses_of_member(*op, leader, addresses),
+                  lanes);
   const std::uint32_t way = request >> way_shift;
   if (way == pattern_ways) return;
 
