@@ -22,6 +22,9 @@ ptxlab_add_suite(conformance SOURCES conformance_test.cpp
 add_dependencies(test_conformance conform_api fit_sfu)
 if(TARGET ptxlab_codegen)
   target_compile_definitions(test_conformance PRIVATE PTXLAB_HAS_COMPILED_TIER)
+  add_test(NAME conformance_slow_avx2 COMMAND test_conformance -tc=the?compiled?tier*)
+  set_tests_properties(conformance_slow_avx2 PROPERTIES LABELS slow
+    ENVIRONMENT "PTXLAB_SLOW_TESTS=1;PTXLAB_VECTOR_ISA=avx2")
 endif()
 add_test(NAME conformance_slow COMMAND test_conformance)
 set_tests_properties(conformance_slow PROPERTIES LABELS slow ENVIRONMENT PTXLAB_SLOW_TESTS=1)

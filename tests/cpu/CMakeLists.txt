@@ -66,7 +66,7 @@ if(TARGET ptxlab_codegen)
   target_compile_definitions(test_cpu_codegen PRIVATE PTXLAB_CODEGEN="$<TARGET_FILE:ptxlab_codegen>")
   set_tests_properties(cpu_codegen PROPERTIES LABELS slow)
   foreach(isa avx512 avx2)
-    add_test(NAME cpu_tiers_many_${isa} COMMAND test_cpu_tiers -tc=random*,each*,the?special*)
+    add_test(NAME cpu_tiers_many_${isa} COMMAND test_cpu_tiers -tc=random*,each*,the?special*,*NaNs*)
     set_tests_properties(cpu_tiers_many_${isa} PROPERTIES LABELS slow
       ENVIRONMENT "PTXLAB_VECTOR_ISA=${isa};PTXLAB_TEST_SEED=100;PTXLAB_TEST_KERNELS=600;PTXLAB_SLOW_TESTS=1")
   endforeach()

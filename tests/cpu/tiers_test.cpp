@@ -107,6 +107,25 @@ const Snippet long_loop{
     .threads = 128,
     .blocks = 200};
 
+/// What a kernel leaves in its first argument, which must be the same in both tiers.
+template <class... Scalars>
+void check_tiers_agree(const std::string& source, const LaunchConfig& shape, const Words& input,
+                       Scalars... scalars) {
+  const std::string ptx = jit::compile("extern \"C\" __global__ void kernel" + source).ptx();
+  const auto result = [&](Engine engine) {
+    cpu_device::set_engine(engine);
+    const Context context = cpu_context();
+    const Buffer<std::uint32_t> out(context, Words(input.size()));
+    const Buffer<std::uint32_t> in(context, input);
+    Module(context, ptx).kernel().launch(shape, out, in, scalars...);
+    return out.to_host();
+  };
+  const std::uint64_t before = counts().compiled_blocks;
+  const bool is_same = result(Engine::compiled) == result(Engine::interpreter);
+  CHECK(is_same);
+  CHECK(counts().compiled_blocks == before + shape.grid.volume());
+}
+
 }  // namespace
 
 TEST_CASE_FIXTURE(EmptyCache, "random kernels give the same bits in both tiers") {
@@ -185,6 +204,56 @@ TEST_CASE_FIXTURE(EmptyCache,
     const std::vector<Profile> profiles = profiler.take();
     CHECK(profiles.at(0).totals == profiles.at(1).totals);
   }
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "a row of inactive lanes reads nowhere, whatever their index holds") {
+  // The hash leaves large numbers in the registers that the index does not get.
+  for (unsigned terms = 1; terms <= 8; ++terms) {
+    check_tiers_agree(
+        fmt::format("(double* out, unsigned* x) {{ const int terms = {};", terms) + R"(
+        __shared__ double s[64];
+        const unsigned t = threadIdx.y * 16 + threadIdx.x;
+        s[t] = t;
+        __syncthreads();
+        unsigned hash = 0;
+        for (int k = 0; k < terms; ++k) hash ^= x[t + 64 * k] * (0x9e3779b1 + 2 * k);
+        x[t + 1024] = hash;
+        double v = 0;
+        if (x[threadIdx.y] % 2 == 0) {
+          unsigned i;
+          if (x[t] == 5000) { i = x[t + 64] & 31; asm volatile("" : "+r"(i)); }
+          else i = x[threadIdx.x] & 63;
+          v = s[i];
+        }
+        out[t] = v + hash * 77; })",
+        {1, Dim3{16, 4}}, tabulate(2048, [](unsigned i) { return i; }));
+  }
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "an inner loop that never goes round in this launch is compiled") {
+  check_tiers_agree(R"((unsigned* out, const unsigned* x, int n, int size) {
+      const int g = blockIdx.x * blockDim.x + threadIdx.x;
+      unsigned a = 0;
+      #pragma unroll 1
+      for (int i = 0; i < n; ++i) {
+        __syncthreads();
+        #pragma unroll 1
+        for (int j = 0; j < n; ++j) {
+          a += x[(i + j) * 32 + threadIdx.x];
+          if (g < size) break;
+          a ^= x[a & 255];
+        }
+      }
+      out[g] = a; })",
+                    {8, 64}, tabulate(2048, [](unsigned i) { return i; }), 20, 500);
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "of two double NaNs, the same one wins in every host register") {
+  check_tiers_agree(R"((double* out, const double* x) {
+      const double a = x[threadIdx.x], b = x[threadIdx.x + 32];
+      out[threadIdx.x] = a + b;
+      out[threadIdx.x + 32] = b * a; })",
+                    {1, 32}, tabulate(128, [](unsigned i) { return 0x7ff80000 + i; }));
 }
 
 TEST_CASE_FIXTURE(EmptyCache, "square roots of doubles are rounded correctly, even next to a tie") {

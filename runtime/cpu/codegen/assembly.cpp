@@ -147,6 +147,8 @@ IrValues run_on_registers(Ir& ir, OpKind kind, Rounding rounding, llvm::ArrayRef
                                    type->getScalarType()->isDoubleTy() ? "d" : "s");
   if (directed && !by_control_register)
     name += std::string("{") + rounding_name(rounding) + "-sae}, ";
+  // Left to choose, the assembler swaps the operands wherever that gives a shorter encoding.
+  if (!ir.has_avx512()) name.insert(0, "{vex3} ");
 
   std::string text;
   std::string outputs;

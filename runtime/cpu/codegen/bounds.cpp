@@ -101,6 +101,11 @@ IrValue Bounds::is_in_margin(IrValue first) {
       ir_.CreateAdd(ir_.CreateTrunc(size(), ir_.getInt32Ty()), ir_.getInt32(2 * shared_margin)));
 }
 
+IrValue Bounds::is_inside(const Spread& spread, IrValue offset) {
+  if (spread.limit != nullptr) return ir_.CreateICmpULT(offset, spread.limit);
+  return ir_.CreateICmpULT(ir_.CreateSub(offset, begin()), size());
+}
+
 /// For one address plus a scaled index: finds the legal indices, and tests the lanes against them.
 std::optional<Bounds::Spread> Bounds::spread_index(std::uint64_t span) {
   IrValue start = LaneValue{.affine = address.affine}.scalar();

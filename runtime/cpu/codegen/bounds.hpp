@@ -26,12 +26,15 @@ class Bounds {
 
   struct Spread {
     Scatter scatter;    ///< Only its legal lanes are in bounds.
-    LaneValue illegal;  ///< The lanes that are not, active or not.
+    LaneValue illegal;  ///< The lanes that are not. Of inactive ones it may say either.
     IrValue harmless;   ///< An offset that any lane may read.
     IrValue limit;      ///< No legal offset is above it. Null if the offsets have 64 bits.
   };
   /// Checks each lane by itself, in 32 bits if that is exact.
   Spread spread(std::uint64_t span);
+  /// Whether one of its offsets is in bounds. Unlike the checks above, this uses no known ranges,
+  /// which hold only of active lanes.
+  IrValue is_inside(const Spread& spread, IrValue offset);
 
   ir::Space space;  ///< The real one, if a generic address is known to be in its window.
   LaneValue address;

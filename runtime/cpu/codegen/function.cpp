@@ -178,6 +178,7 @@ class Generator {
         }
       }
       loops_.try_emplace(id, ir_, state, knowledge_[id], live_, has_barrier ? &frame_ : nullptr);
+      last_header_ = id;
       ir_.is_in_loop = !has_barrier;
       ir_.regular_global_loads = 0;
       tops_[id] = ir_.GetInsertBlock();
@@ -312,8 +313,8 @@ class Generator {
     if (loop == loops_.end()) throw std::runtime_error("a loop is entered only in its middle");
     park(state, header, group, true);
 
-    const bool takes_turns =
-        std::exchange(ir_.is_in_loop, false) && may_take_turns_ && ir_.regular_global_loads != 0;
+    const bool takes_turns = std::exchange(ir_.is_in_loop, false) && header == last_header_ &&
+                             may_take_turns_ && ir_.regular_global_loads != 0;
     if (takes_turns && !count_turn(header, loop->second, state)) {
       settled_ = false;
       ir_.CreateUnreachable();
@@ -367,6 +368,7 @@ class Generator {
   std::map<BlockId, BlockId> latch_of_;
   std::map<BlockId, LoopTop> loops_;
   std::map<BlockId, llvm::BasicBlock*> tops_;
+  BlockId last_header_ = 0;  ///< Of the loop that was last begun, whose latch may never be reached.
   llvm::PHINode* turn_ = nullptr;  ///< The iterations that are left of it.
   bool may_take_turns_ = ir_.block().threads() > warp_size && !ir_.block().is_counted &&
                          !shows_order_of_warps(program_);

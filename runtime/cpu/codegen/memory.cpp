@@ -194,8 +194,7 @@ class MemoryStep {
       firsts.push_back(ir_.CreateExtractElement(offsets, lane));
       if (step_.active.constant() == 1) continue;
       // A first lane that is not active may point anywhere.
-      holds = ir_.conjunction(
-          holds, ir_.CreateNot(ir_.CreateExtractElement(vector_of(ir_, spread.illegal), lane)));
+      holds = ir_.conjunction(holds, bounds_.is_inside(spread, firsts.back()));
     }
     IrValue guess = vector_of(ir_, {.affine = make_affine(ir_, firsts, steps)});
     const LaneValue differs = lanes_of(ir_, ir_.CreateICmpNE(offsets, guess));
